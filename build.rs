@@ -1,0 +1,35 @@
+//! Generates the C header, and tells the linker what the shared library needs.
+
+#[path = "build/header.rs"]
+mod header;
+
+use std::{env, fs, path::Path};
+
+const SONAME: &str = "libweft.so.0";
+
+fn main() {
+    header::generate();
+    if env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux") {
+        // Carriers and the fault handler outlive any `dlclose`, so the code must stay mapped.
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,{SONAME},-z,nodelete");
+        link_soname();
+    }
+}
+
+/// Lets a program that was linked against the build folder load the library from it.
+fn link_soname() {
+    let out = env::var("OUT_DIR").expect("cargo sets OUT_DIR");
+    let profile = Path::new(&out).ancestors().nth(3).expect("OUT_DIR lies in the profile's folder");
+    let link = profile.join(SONAME);
+    if link.symlink_metadata().is_err() {
+        #[cfg(unix)]
+        std::os::unix::fs::symlink("libweft.so", link).expect("the build folder is writable");
+    }
+}
+
+/// Leaves an equal file alone, so that nothing which depends on it is rebuilt.
+fn write_if_changed(path: &Path, contents: &[u8]) {
+    if fs::read(path).ok().as_deref() != Some(contents) {
+        fs::write(path, contents).unwrap_or_else(|error| panic!("cannot write {}: {error}", path.display()));
+    }
+}

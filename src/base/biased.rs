@@ -1,0 +1,116 @@
+//! A lock that costs its usual user no atomic instruction.
+//!
+//! It starts as a spin lock. When one OS thread has taken it many times in a row, it becomes *biased* to that
+//! thread's [`Token`]. The owner then enters by writing the lock's address into its token and checking that the
+//! bias still stands. Anybody else takes the spin lock, clears the bias, and makes sure that the owner has seen
+//! that, in one of two ways:
+//!
+//! - A busy owner soon comes back, finds the bias gone, and says in its token that it is queueing.
+//! - Otherwise a heavy barrier forces the owner's write out, or makes its next check fail.
+//!
+//! A barrier takes microseconds, but comes at most once per [`STREAK`] uses.
+
+use crate::sys::atomic::{
+    Acquire, AtomicBool, AtomicPtr, AtomicUsize, Relaxed, Release, UnsafeCell, spin_until,
+};
+use crate::sys::{barrier, clock};
+use std::ptr;
+
+const STREAK: u32 = if cfg!(loom) { 2 } else { 1024 };
+const OWNER_RETURNS_WITHIN: i64 = 2 * clock::MICROSECOND;
+const QUEUEING: usize = 1;
+
+/// Says which lock its OS thread is in by bias. One OS thread uses it at a time, for one lock at a time.
+/// Locks remember it, so it is never freed.
+pub struct Token(AtomicUsize);
+
+impl Token {
+    pub fn new() -> Self {
+        Self(AtomicUsize::new(0))
+    }
+}
+
+pub struct BiasedLock<T> {
+    bias: AtomicPtr<Token>,
+    held: AtomicBool,
+    /// The last token to take the spin lock, and how often in a row.
+    streak: UnsafeCell<(usize, u32)>,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: the protocol above admits one OS thread at a time to `value`, and `held` guards `streak`.
+unsafe impl<T: Send> Sync for BiasedLock<T> {}
+
+impl<T> BiasedLock<T> {
+    pub fn new(value: T) -> Self {
+        Self {
+            bias: AtomicPtr::new(ptr::null_mut()),
+            held: AtomicBool::new(false),
+            streak: UnsafeCell::new((0, 0)),
+            value: UnsafeCell::new(value),
+        }
+    }
+
+    /// Runs `f` under the lock. `f` must be brief, and must not take another biased lock. An OS thread that
+    /// passes no token never gets the bias.
+    #[inline(always)]
+    pub fn with<R>(&self, token: Option<&'static Token>, f: impl FnOnce(&mut T) -> R) -> R {
+        let biased = token.filter(|&token| {
+            // Every store to a token is Release, and pairs with the Acquire loads in `revoke`.
+            token.0.store(self.address(), Release);
+            barrier::light();
+            ptr::eq(self.bias.load(Relaxed), token)
+        });
+        if biased.is_none() {
+            self.acquire(token);
+        }
+        // SAFETY: the bias or the spin lock keeps all others out.
+        let result = self.value.with_mut(|value| f(unsafe { &mut *value }));
+        match biased {
+            Some(token) => token.0.store(0, Release),
+            // Release: pairs with the swap in `acquire`.
+            None => self.held.store(false, Release),
+        }
+        result
+    }
+
+    fn address(&self) -> usize {
+        ptr::from_ref(self) as usize
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn acquire(&self, token: Option<&'static Token>) {
+        if let Some(token) = token {
+            token.0.store(self.address() | QUEUEING, Release);
+        }
+        spin_until(|| !self.held.load(Relaxed) && !self.held.swap(true, Acquire));
+        if let Some(token) = token {
+            token.0.store(0, Release);
+        }
+        // SAFETY: the pointer is null or came from a `&'static Token`.
+        if let Some(owner) = unsafe { self.bias.load(Relaxed).as_ref() } {
+            self.revoke(owner);
+        }
+        let user = token.map_or(ptr::null(), ptr::from_ref);
+        let earned = self.streak.with_mut(|streak| {
+            // SAFETY: the spin lock is held.
+            let (last, count) = unsafe { &mut *streak };
+            *count = if *last == user as usize { *count % STREAK + 1 } else { 1 };
+            *last = user as usize;
+            *count == STREAK
+        });
+        if earned && barrier::available() {
+            self.bias.store(user.cast_mut(), Relaxed);
+        }
+    }
+
+    fn revoke(&self, owner: &Token) {
+        self.bias.store(ptr::null_mut(), Relaxed);
+        let queueing = || owner.0.load(Acquire) == self.address() | QUEUEING;
+        if !clock::spin_within(OWNER_RETURNS_WITHIN, queueing) {
+            barrier::heavy();
+            spin_until(|| owner.0.load(Acquire) != self.address());
+        }
+    }
+}

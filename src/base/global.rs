@@ -1,0 +1,29 @@
+//! Process-wide state that the child of a `fork` can start over.
+
+use std::cell::UnsafeCell;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub struct Global<T>(UnsafeCell<Mutex<T>>);
+
+// SAFETY: the mutex guards the value, and `reset` is only called with no other OS thread alive.
+unsafe impl<T: Send> Sync for Global<T> {}
+
+impl<T> Global<T> {
+    pub const fn new(value: T) -> Self {
+        Self(UnsafeCell::new(Mutex::new(value)))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        // SAFETY: only `reset` writes to the cell.
+        unsafe { &*self.0.get() }.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Abandons the old value, which an OS thread that is now gone may have been changing.
+    ///
+    /// # Safety
+    /// The caller is the only OS thread, and holds no guard.
+    pub unsafe fn reset(&self, value: T) {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.get().write(Mutex::new(value)) }
+    }
+}

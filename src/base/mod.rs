@@ -1,0 +1,27 @@
+//! Locks and lists that know nothing of threads.
+
+mod biased;
+mod global;
+mod list;
+mod signal;
+
+pub use biased::{BiasedLock, Token};
+pub use global::Global;
+pub use list::{Linked, Links, List};
+pub use signal::Signal;
+
+use crate::sys::{Errno, Result};
+
+/// `Box::new` that reports exhaustion, where the standard one aborts.
+pub fn try_box<T>(value: T) -> Result<Box<T>> {
+    const { assert!(size_of::<T>() > 0) };
+    // SAFETY: the layout is `T`'s and not empty, which is what both `alloc` and `Box` need.
+    unsafe {
+        let place = std::alloc::alloc(std::alloc::Layout::new::<T>()).cast::<T>();
+        if place.is_null() {
+            return Err(Errno::NOMEM);
+        }
+        place.write(value);
+        Ok(Box::from_raw(place))
+    }
+}

@@ -1,0 +1,25 @@
+//! Stacks, and switching between them.
+
+mod ambient;
+mod cache;
+mod guard;
+mod pool;
+mod slab;
+mod stack;
+mod switch;
+
+pub use ambient::Ambient;
+pub use cache::StackCache;
+pub use pool::{release_idle_stacks, reserve, trim, unreserve};
+pub use stack::{OwnStack, SizeClass, Stack};
+pub use switch::{Context, leave};
+
+/// # Safety
+/// The caller is the only OS thread, in the child of a `fork`.
+pub unsafe fn reset_after_fork() {
+    // SAFETY: the caller's promise.
+    unsafe {
+        pool::reset_after_fork();
+        guard::reset_after_fork();
+    }
+}

@@ -1,0 +1,43 @@
+//! Virtual threads for every language that can call C.
+//!
+//! The product is the C ABI in [`ffi`]. There is no safe Rust API, because a stack that moves between OS
+//! threads cannot honour `Send`.
+//!
+//! The modules below are layers, lowest first, and each imports only from those before it.
+//! `docs/architecture.md` explains how they work together.
+
+// What differs by OS and CPU.
+mod sys;
+
+// Locks and lists that know nothing of threads.
+mod base;
+
+// Stacks, and switching between them.
+mod context;
+
+// The control block, its state machines and the handle table.
+mod thread;
+
+// Timers.
+mod driver;
+
+// Carriers, run queues, stealing and idling.
+mod scheduler;
+
+// The one way to park, and the waits on threads themselves.
+mod wait;
+
+// Describing threads and counting what they do.
+mod inspect;
+
+// The pinning detector.
+mod watchdog;
+
+// Puts the parts together.
+mod runtime;
+
+// Converts and validates for C.
+mod ffi;
+
+#[cfg(all(test, loom))]
+mod models;

@@ -1,0 +1,58 @@
+//! Starting OS threads, and looking at one from another without disturbing it.
+
+use super::{Errno, Result, clock::SECOND};
+use std::ffi::CStr;
+use std::io::Write as _;
+use std::thread::{Builder, JoinHandle};
+
+pub fn start(name: String, main: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
+    Builder::new().name(name).spawn(main).map_err(|_| Errno::AGAIN)
+}
+
+/// Keeps the program's signals away from the calling OS thread.
+pub fn block_signals() {
+    // SAFETY: `sigfillset` initializes the set.
+    unsafe {
+        let mut all = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &all, std::ptr::null_mut());
+    }
+}
+
+/// An OS thread of this process. Its methods answer `None` once it has ended.
+#[derive(Clone, Copy)]
+pub struct OsThread {
+    id: i32,
+    cpu_clock: libc::clockid_t,
+}
+
+impl OsThread {
+    pub fn current() -> Self {
+        let mut cpu_clock = 0;
+        // SAFETY: the calling thread is alive, and `cpu_clock` is writable.
+        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut cpu_clock) };
+        Self { id: rustix::thread::gettid().as_raw_nonzero().get(), cpu_clock }
+    }
+
+    pub fn cpu_time(self) -> Option<i64> {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: `time` is writable.
+        (unsafe { libc::clock_gettime(self.cpu_clock, &mut time) } == 0)
+            .then(|| time.tv_sec * SECOND + time.tv_nsec)
+    }
+
+    /// Whether it has a CPU or waits for one, rather than for an event.
+    pub fn is_runnable(self) -> Option<bool> {
+        let mut buffer = [0; 64];
+        let stat = self.read("stat", &mut buffer)?;
+        // The state follows the name, which is in brackets and may contain some.
+        let state = stat.get(stat.iter().rposition(|&byte| byte == b')')? + 2)?;
+        Some(!matches!(state, b'S' | b'D'))
+    }
+
+    fn read<'a>(self, file: &str, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+        let mut path = [0; 64];
+        write!(&mut path[..], "/proc/self/task/{}/{file}", self.id).ok()?;
+        super::process::read_small(CStr::from_bytes_until_nul(&path).ok()?, buffer)
+    }
+}

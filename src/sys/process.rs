@@ -1,0 +1,81 @@
+//! The process as a whole: `fork`, stderr, and the language runtimes that share it.
+
+use std::ffi::{CStr, c_void};
+use std::fmt::{self, Write as _};
+
+/// Has `handler` called in the child of every later `fork`.
+pub fn on_fork_in_child(handler: unsafe extern "C" fn()) {
+    // SAFETY: the library is never unloaded, so the handler stays valid.
+    unsafe { libc::pthread_atfork(None, None, Some(handler)) };
+}
+
+/// Writes one line to stderr. It neither allocates nor locks, so a signal handler may call it, and a line of
+/// up to 2 KiB is one write.
+pub fn print_line(text: fmt::Arguments<'_>) {
+    struct Line {
+        bytes: [u8; 2048],
+        len: usize,
+    }
+    impl Line {
+        fn flush(&mut self) {
+            let mut rest = &self.bytes[..std::mem::take(&mut self.len)];
+            while !rest.is_empty() {
+                match rustix::io::retry_on_intr(|| rustix::io::write(rustix::stdio::stderr(), rest)) {
+                    Ok(written @ 1..) => rest = &rest[written..],
+                    _ => return,
+                }
+            }
+        }
+    }
+    impl fmt::Write for Line {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            for &byte in text.as_bytes() {
+                if self.len == self.bytes.len() {
+                    self.flush();
+                }
+                self.bytes[self.len] = byte;
+                self.len += 1;
+            }
+            Ok(())
+        }
+    }
+    let mut line = Line { bytes: [0; 2048], len: 0 };
+    let _ = writeln!(line, "weft: {text}");
+    line.flush();
+}
+
+/// Reads the start of a kernel-made file without allocating.
+pub(super) fn read_small<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+    use rustix::fs::{Mode, OFlags, open};
+    let file = open(path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()?;
+    let len = rustix::io::read(&file, &mut *buffer).ok()?;
+    Some(&buffer[..len])
+}
+
+/// The per-thread state of C++ exception handling, as the Itanium ABI lays it out.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct ExceptionState {
+    caught: usize,
+    uncaught: u32,
+}
+
+// A weak reference is null in a program without a C++ runtime, and does not pull one in.
+std::arch::global_asm!(
+    ".weak __cxa_get_globals",
+    ".pushsection .data.rel.ro.weft_cxa_get_globals,\"aw\"",
+    ".balign 8",
+    ".globl weft_cxa_get_globals",
+    ".hidden weft_cxa_get_globals",
+    "weft_cxa_get_globals:",
+    ".quad __cxa_get_globals",
+    ".popsection",
+);
+
+/// Where the calling OS thread keeps its [`ExceptionState`], if a C++ runtime is loaded.
+pub fn exception_state() -> Option<*mut ExceptionState> {
+    unsafe extern "C" {
+        safe static weft_cxa_get_globals: Option<extern "C" fn() -> *mut c_void>;
+    }
+    weft_cxa_get_globals.map(|get| get().cast())
+}

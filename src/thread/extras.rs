@@ -1,0 +1,66 @@
+//! What only some threads have, kept outside the control block so that the rest do not pay for it.
+
+use super::{Handle, Thread};
+use crate::sys::atomic::spin_until;
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
+
+#[derive(Default)]
+pub struct Extras {
+    /// Any bytes but NUL. It does not change.
+    pub name: Vec<u8>,
+}
+
+#[derive(Default)]
+pub(super) struct Slot {
+    extras: AtomicPtr<Extras>,
+    /// Held by an outsider who reads the extras, so that they are not freed meanwhile.
+    in_use: AtomicBool,
+}
+
+impl Slot {
+    fn locked<R>(&self, f: impl FnOnce() -> R) -> R {
+        spin_until(|| !self.in_use.swap(true, Acquire));
+        let result = f();
+        self.in_use.store(false, Release);
+        result
+    }
+
+    #[inline(always)]
+    pub fn clear(&self) {
+        #[cold]
+        fn free(slot: &Slot) {
+            let extras = slot.locked(|| slot.extras.swap(ptr::null_mut(), Relaxed));
+            // SAFETY: the pointer came from a box in `set_extras`, and nobody can reach it any more.
+            drop(unsafe { Box::from_raw(extras) });
+        }
+        if !self.extras.load(Relaxed).is_null() {
+            free(self);
+        }
+    }
+}
+
+impl Thread {
+    /// For the spawner, or for the thread itself if it has none.
+    pub fn set_extras(&self, extras: Box<Extras>) {
+        // Release: pairs with the Acquire in `extras`.
+        self.extras.extras.store(Box::into_raw(extras), Release);
+    }
+
+    /// # Safety
+    /// The block is not released while the result is in use, which holds for the thread itself.
+    pub unsafe fn extras(&self) -> Option<&Extras> {
+        // SAFETY: the caller's promise.
+        unsafe { self.extras.extras.load(Acquire).as_ref() }
+    }
+
+    /// Lets anybody look at the extras, if `handle` is still valid. `f` must be brief.
+    pub fn with_extras<R>(&self, handle: Handle, f: impl FnOnce(Option<&Extras>) -> R) -> Option<R> {
+        self.extras.locked(|| {
+            // SAFETY: the lock holds off `clear`.
+            let extras = unsafe { self.extras() };
+            (self.live_handle() == Some(handle)).then(|| f(extras))
+        })
+    }
+}

@@ -1,0 +1,260 @@
+//! The control block, its state machines and the handle table.
+//!
+//! A [`Thread`] has two state words. `life` (see [`life`]) says what has become of its handle, and `wait` (see
+//! [`claim`]) decides who ends its current wait. The other fields each have one user at a time:
+//!
+//! | Field | Belongs to |
+//! | --- | --- |
+//! | `queue_links`, `queued_on` | the holder of the run queue that it is in |
+//! | `timer` | the holder of the timer wheel that it is in |
+//! | `outcome` | the winner of its wait, and then the thread |
+//! | `body`, `class`, `stack`, `flags`, `bound_to` | its spawner until it is queued, and then the thread |
+//!
+//! Blocks are never freed, so a `&'static Thread` is always safe to read, though the block may have been reused.
+
+mod claim;
+mod extras;
+mod life;
+mod table;
+
+pub use claim::{Outcome, Reason, WaitMode};
+pub use extras::Extras;
+pub use life::{Ending, Handle, Joining};
+pub use table::{BlockCache, allocate, all, find, release, reset_after_fork};
+
+use crate::base::{Linked, Links, List, Signal};
+use crate::context::{Context, SizeClass, Stack};
+use crate::sys::atomic::{Acquire, AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Relaxed, Release, spin_for};
+use std::sync::atomic::{AtomicU8, AtomicU16};
+use std::{cell::Cell, ffi::c_void, ptr};
+
+pub type Entry = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
+
+/// Bits of [`Thread::flags`].
+pub mod flag {
+    /// It waits by blocking its OS thread, on [`super::Thread::signal`].
+    pub const BLOCKS: u8 = 1;
+    /// It must stay on the carrier that first runs it.
+    pub const STAY: u8 = 2;
+    /// It can run only on the carrier in [`super::Thread::carrier`].
+    pub const BOUND: u8 = 4;
+    /// It has no stack. A carrier hands its value to the host, to run on the carrier's own stack.
+    pub const JOB: u8 = 8;
+    /// Its stack's guard may be taken away while it is not running.
+    pub const MOVABLE_GUARD: u8 = 16;
+}
+
+/// Values of `context` that are not a stack pointer.
+const MOUNTED: usize = 0;
+const FRESH: usize = 1;
+
+/// The first cache line holds what a wake-up and a switch need.
+#[repr(C, align(64))]
+pub struct Thread {
+    context: AtomicUsize,
+    queue_links: Links<Thread>,
+    wait: AtomicU64,
+    life: AtomicU64,
+    /// The scheduler that it belongs to, which this layer cannot name.
+    pub scheduler: std::sync::atomic::AtomicPtr<()>,
+    outcome: Cell<Outcome>,
+    /// The index of the carrier that it runs on, or last ran on.
+    pub carrier: AtomicU16,
+    /// One more than the index of the carrier whose queue it is in, or 0.
+    pub queued_on: AtomicU16,
+    flags: AtomicU8,
+    reason: AtomicU8,
+    pub class: Cell<SizeClass>,
+    passed_over: AtomicBool,
+    pub signal: Signal,
+
+    pub timer: TimerEntry,
+    pub entry: Cell<Option<Entry>>,
+    /// The entry's argument, and then its result.
+    pub value: Cell<*mut c_void>,
+    pub stack: Cell<Option<&'static Stack>>,
+    joiner: AtomicPtr<Thread>,
+
+    extras: extras::Slot,
+}
+
+#[cfg(not(loom))]
+const _: () = assert!(size_of::<Thread>() == 192);
+
+// SAFETY: each cell has one user at a time, as the table above says, and changes hands through a lock or a
+// Release and Acquire pair.
+unsafe impl Sync for Thread {}
+
+/// A thread's place in a timer wheel.
+pub struct TimerEntry {
+    links: Links<Thread>,
+    pub tick: Cell<u64>,
+    pub slot: Cell<Option<u16>>,
+}
+
+/// The role of a thread in a run queue, or of a block in a free list.
+pub struct Queued;
+/// The role of a thread in a timer wheel.
+pub struct Timed;
+
+impl Linked<Queued> for Thread {
+    fn links(&self) -> &Links<Self> {
+        &self.queue_links
+    }
+}
+
+impl Linked<Timed> for Thread {
+    fn links(&self) -> &Links<Self> {
+        &self.timer.links
+    }
+}
+
+/// A queue of threads that knows its length.
+#[derive(Default)]
+pub struct Batch {
+    list: List<Thread, Queued>,
+    len: usize,
+}
+
+impl Batch {
+    pub const fn new() -> Self {
+        Self { list: List::new(), len: 0 }
+    }
+
+    pub fn of(thread: &'static Thread) -> Self {
+        let mut batch = Self::new();
+        batch.push(thread);
+        batch
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    pub fn front(&self) -> Option<&'static Thread> {
+        self.list.front()
+    }
+
+    pub fn after(&self, thread: &Thread) -> Option<&'static Thread> {
+        self.list.after(thread)
+    }
+
+    #[inline]
+    pub fn push(&mut self, thread: &'static Thread) {
+        self.list.push_back(thread);
+        self.len += 1;
+    }
+
+    #[inline]
+    pub fn push_front(&mut self, thread: &'static Thread) {
+        self.list.push_front(thread);
+        self.len += 1;
+    }
+
+    #[inline]
+    pub fn pop(&mut self) -> Option<&'static Thread> {
+        self.list.pop_front().inspect(|_| self.len -= 1)
+    }
+
+    #[inline]
+    pub fn remove(&mut self, thread: &Thread) {
+        self.list.remove(thread);
+        self.len -= 1;
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.list.append(other.list);
+        self.len += other.len;
+    }
+
+    /// Splits off the first `count` threads, or all if there are fewer.
+    pub fn take(&mut self, count: usize) -> Self {
+        if count >= self.len {
+            return std::mem::take(self);
+        }
+        let mut taken = Self::new();
+        std::iter::from_fn(|| self.pop()).take(count).for_each(|thread| taken.push(thread));
+        taken
+    }
+}
+
+impl Thread {
+    /// A block that no handle refers to.
+    pub fn new(flags: u8) -> Self {
+        Self {
+            context: AtomicUsize::new(MOUNTED),
+            queue_links: Links::new(),
+            wait: AtomicU64::new(0),
+            life: AtomicU64::new(0),
+            scheduler: Default::default(),
+            outcome: Cell::new(Outcome::WOKEN),
+            carrier: AtomicU16::new(0),
+            queued_on: AtomicU16::new(0),
+            flags: AtomicU8::new(flags),
+            reason: AtomicU8::new(0),
+            class: Cell::new(SizeClass::DEFAULT),
+            passed_over: AtomicBool::new(false),
+            signal: Signal::new(),
+            timer: TimerEntry { links: Links::new(), tick: Cell::new(0), slot: Cell::new(None) },
+            entry: Cell::new(None),
+            value: Cell::new(ptr::null_mut()),
+            stack: Cell::new(None),
+            joiner: AtomicPtr::new(ptr::null_mut()),
+            extras: extras::Slot::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn flags(&self) -> u8 {
+        self.flags.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn set_flags(&self, flags: u8) {
+        self.flags.store(flags, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn has(&self, any_of: u8) -> bool {
+        self.flags() & any_of != 0
+    }
+
+    /// Whether it has yet to run for the first time.
+    #[inline(always)]
+    pub fn is_fresh(&self) -> bool {
+        self.context.load(Relaxed) == FRESH
+    }
+
+    pub fn is_mounted(&self) -> bool {
+        self.context.load(Relaxed) == MOUNTED
+    }
+
+    /// Where its saved registers are. This is only a hint, for prefetching.
+    #[inline(always)]
+    pub fn stack_pointer(&self) -> usize {
+        self.context.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn transition_to_suspended(&self, context: Context) {
+        // Release: pairs with the Acquire in `transition_to_resumed`.
+        self.context.store(context.0, Release);
+    }
+
+    /// A thread can be woken and dequeued while its old carrier is still switching away, so this may spin.
+    #[inline(always)]
+    pub fn transition_to_resumed(&self) -> Context {
+        let context = spin_for(|| Some(self.context.load(Acquire)).filter(|&context| context != MOUNTED));
+        self.context.store(MOUNTED, Relaxed);
+        Context(context)
+    }
+
+    #[inline(always)]
+    pub fn transition_to_first_run(&self) {
+        self.context.store(MOUNTED, Relaxed);
+    }
+}
