@@ -1,0 +1,92 @@
+# make             the library, in target/release, and its header, in include
+# make demo        a tour, with measured times
+# make test        the suites that need only Rust, a C and a C++ compiler, a JDK and Maven
+# make test-extra  the suites that need more; .ci/run installs it
+# make test-loom   the model checks
+# make lint        formatting and warnings, in every language
+# make drift       fails if a build changes the committed header
+#
+# Each folder keeps its rules in a .mk file, which appends its own targets to these lists.
+TEST_TARGETS :=
+EXTRA_TEST_TARGETS :=
+LINT_TARGETS := lint-rust lint-format lint-shell lint-header
+DEMO_TARGETS :=
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+
+LIB_DIR := target/release
+LIB := $(LIB_DIR)/libweft.so
+STATIC_LIB := $(LIB_DIR)/libweft.a
+HEADER := include/weft.h
+
+# How a program is built against the library. CFLAGS and CXXFLAGS are the user's to set.
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror
+COMPILE_C = $(CC) -std=c11 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) $(CFLAGS)
+COMPILE_CXX = $(CXX) -std=c++17 -pthread -Iinclude $(WARNINGS) $(CXXFLAGS)
+LINK_WEFT = -L$(LIB_DIR) -Wl,-rpath,'$(CURDIR)/$(LIB_DIR)' -Wl,--as-needed -lweft -lm -ldl
+
+# $(call need,COMMAND,WHAT TO INSTALL), as a line of a recipe, stops with one line if COMMAND is missing.
+need = $(if $(shell command -v $(firstword $(1))),,$(error $(firstword $(1)) is missing: install $(2)))
+
+# $(call sources,PATTERNS) lists the hand-written files whose names match.
+sources = $(sort $(patsubst ./%,%,$(shell find . \( -name target -o -name .git \) -prune -o \
+	-type f \( -false $(foreach pattern,$(1),-o -name '$(pattern)') \) -print)))
+
+# Cargo alone knows whether the library is out of date, so it is always asked. It leaves a fresh file
+# untouched, and then make rebuilds nothing that depends on it.
+$(LIB): FORCE
+	$(call need,cargo,Rust 1.88 or later)
+	$(call need,$(CC),a C compiler)
+	@cargo build --release --target-dir target
+
+$(STATIC_LIB) $(HEADER): $(LIB) ;
+
+include $(sort $(filter-out target/%,$(wildcard */*.mk bindings/*/*.mk)))
+
+.PHONY: FORCE all demo test test-extra test-loom drift clean
+.PHONY: lint lint-rust lint-format lint-shell lint-header
+
+all: $(LIB)
+test: $(TEST_TARGETS)
+test-extra: $(EXTRA_TEST_TARGETS)
+lint: $(LINT_TARGETS)
+
+# The parts take turns even under -j, so that their output and their times stay apart.
+demo:
+	@set -e; for part in $(DEMO_TARGETS); do $(MAKE) $$part; done
+
+test-loom:
+	$(call need,cargo,Rust 1.88 or later)
+	RUSTFLAGS="--cfg loom" cargo test --release --lib --target-dir target/loom
+
+drift: $(HEADER)
+	$(call need,git,Git)
+	@git --no-pager diff --exit-code -- $(HEADER) || { echo "$(HEADER) has drifted: commit it" >&2; exit 1; }
+
+lint-rust:
+	$(call need,cargo-fmt,rustfmt (rustup component add rustfmt))
+	$(call need,cargo-clippy,clippy (rustup component add clippy))
+	cargo fmt --check
+	cargo clippy --all-targets -- -D warnings
+	RUSTFLAGS="--cfg loom" cargo clippy --all-targets --target-dir target/loom -- -D warnings
+
+lint-format:
+	$(call need,clang-format,clang-format)
+	@clang-format --dry-run --Werror $(filter-out $(HEADER),$(call sources,*.c *.h *.cc *.cpp *.hpp))
+
+lint-shell:
+	$(call need,shellcheck,ShellCheck)
+	shellcheck .ci/run $(call sources,*.sh)
+
+lint-header: $(HEADER)
+	$(call need,$(CXX),a C++ compiler)
+	$(CC) -x c -std=c99 -pedantic $(WARNINGS) -fsyntax-only $(HEADER)
+	$(CC) -x c -std=c11 -pedantic $(WARNINGS) -fsyntax-only $(HEADER)
+	$(CXX) -x c++ -std=c++17 -pedantic $(WARNINGS) -fsyntax-only $(HEADER)
+
+clean:
+	rm -rf target

@@ -1,0 +1,70 @@
+/* What the kernel says of this process. */
+#include "harness.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+/* It does not allocate, so it works when memory has run out. */
+static int64_t status_field(const char *label) {
+    char text[8192];
+    int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+    ssize_t length = read(file, text, sizeof text - 1);
+    CHECK_GE(length, 1);
+    close(file);
+    text[length] = 0;
+    CHECK_CONTAINS(text, label);
+    return atoll(strstr(text, label) + strlen(label));
+}
+
+int64_t resident_bytes(void) { return (status_field("\nVmRSS:") + status_field("\nVmPTE:")) * KIB; }
+
+int64_t address_space_bytes(void) { return status_field("\nVmSize:") * KIB; }
+
+int os_thread_count(void) { return (int)status_field("\nThreads:"); }
+
+int mapping_count(void) {
+    FILE *maps = fopen("/proc/self/maps", "re");
+    CHECK(maps);
+    int count = 0;
+    for (int byte; (byte = getc_unlocked(maps)) != EOF;) count += byte == '\n';
+    fclose(maps);
+    return count;
+}
+
+int descriptor_count(void) {
+    DIR *folder = opendir("/proc/self/fd");
+    CHECK(folder);
+    int count = 0;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        count += entry->d_name[0] != '.' && atoi(entry->d_name) != dirfd(folder);
+    closedir(folder);
+    return count;
+}
+
+static int64_t read_clock(clockid_t clock) {
+    struct timespec time;
+    CHECK_OK(clock_gettime(clock, &time));
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+int64_t cpu_time(void) { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
+
+int64_t monotonic_now(void) { return read_clock(CLOCK_MONOTONIC); }
+
+int64_t context_switches(void) {
+    struct rusage usage;
+    CHECK_OK(getrusage(RUSAGE_SELF, &usage));
+    return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+void os_sleep(int64_t ns) {
+    struct timespec left = {ns / SECOND, ns % SECOND};
+    CHECK_OK(TEMP_FAILURE_RETRY(nanosleep(&left, &left)));
+}

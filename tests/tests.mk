@@ -1,0 +1,65 @@
+# Each file in tests/c and tests/cpp is one program, built on tests/support/harness.h.
+#
+#   make test-c ONLY=timers              one file; test-cpp works the same way
+#   make test-c ONLY=timers CASE=early   its cases whose names contain "early"
+
+TEST_DIR := target/tests
+HARNESS := $(patsubst tests/%.c,$(TEST_DIR)/%.o,$(wildcard tests/support/*.c))
+TEST_HEADERS := $(sort $(HEADER) $(wildcard include/* tests/support/*.h tests/support/*.hpp))
+TEST_INPUTS := $(HARNESS) $(TEST_HEADERS) $(LIB)
+
+# NAME-lto is NAME.c with link-time optimization, and NAME-static is NAME.c linked against libweft.a.
+C_TESTS := $(patsubst tests/c/%.c,%,$(wildcard tests/c/*.c))
+CPP_TESTS := $(patsubst tests/cpp/%.cpp,%,$(wildcard tests/cpp/*.cpp))
+
+# $(call chosen_tests,FOLDER,NAMES) gives the programs that ONLY selects.
+chosen_tests = $(addprefix $(TEST_DIR)/$(1)/,$(sort $(filter $(or $(ONLY),%),$(2))))
+
+# A recipe that runs all its prerequisites, and fails at the end if any of them did.
+define run_tests
+$(if $(ONLY),$(if $^,,$(error no test is named $(ONLY))))
+@status=0; for program in $^; do $$program $(CASE) || status=1; done; exit $$status
+endef
+
+.PHONY: test-c test-cpp test-cpp-clang
+TEST_TARGETS += test-c test-cpp
+EXTRA_TEST_TARGETS += test-cpp-clang
+
+test-c: $(call chosen_tests,c,$(C_TESTS))
+	$(run_tests)
+
+test-cpp: $(call chosen_tests,cpp,$(CPP_TESTS))
+	$(run_tests)
+
+test-cpp-clang: $(call chosen_tests,clang,$(CPP_TESTS))
+	$(run_tests)
+
+$(HARNESS): $(TEST_DIR)/%.o: tests/%.c tests/support/harness.h
+	$(call need,$(CC),a C compiler)
+	@mkdir -p $(@D)
+	@$(COMPILE_C) -c $< -o $@
+
+$(TEST_DIR)/c/%: tests/c/%.c $(TEST_INPUTS)
+	@mkdir -p $(@D)
+	@$(COMPILE_C) -Itests/support $< $(HARNESS) $(LINK_WEFT) $(LDLIBS) -o $@
+
+$(TEST_DIR)/c/%-lto: tests/c/%.c $(TEST_INPUTS)
+	@mkdir -p $(@D)
+	@$(COMPILE_C) -O2 -flto -Itests/support $< $(HARNESS) $(LINK_WEFT) $(LDLIBS) -o $@
+
+$(TEST_DIR)/c/%-static: tests/c/%.c $(TEST_INPUTS) $(STATIC_LIB)
+	@mkdir -p $(@D)
+	@$(COMPILE_C) -Itests/support $< $(HARNESS) $(STATIC_LIB) -lm -ldl $(LDLIBS) -o $@
+
+define build_cpp_test
+$(call need,$(CXX),a C++ compiler)
+@mkdir -p $(@D)
+@$(COMPILE_CXX) -Itests/support $< $(HARNESS) $(LINK_WEFT) $(LDLIBS) -o $@
+endef
+
+$(TEST_DIR)/cpp/%: tests/cpp/%.cpp $(TEST_INPUTS)
+	$(build_cpp_test)
+
+$(TEST_DIR)/clang/%: override CXX := clang++
+$(TEST_DIR)/clang/%: tests/cpp/%.cpp $(TEST_INPUTS)
+	$(build_cpp_test)
