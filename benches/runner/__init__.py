@@ -1,0 +1,1 @@
+"""Runs the benchmark programs side by side and reports on them."""

@@ -1,0 +1,101 @@
+"""The workloads and the programs that run them."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One number that a round prints."""
+
+    name: str
+    unit: str
+    more_is_better: bool = False
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    size: int
+    figures: tuple[Figure, ...]
+    # Sizes are multiples of this, so that the work divides evenly among the threads.
+    step: int | Literal["power of 10"] = 1000
+    # A first round that took this many seconds needs no warm-up. 0: the workload is measured cold.
+    warm_after: float = math.inf
+    # Seconds that a round spends waiting by design, whatever its size.
+    waits: float = 0
+    # False where more runs would add only time.
+    repeats: bool = True
+    # The peers that have it. None: all but the floor.
+    peers: tuple[str, ...] | None = None
+
+    def scaled(self, factor: float) -> int:
+        wanted = max(1.0, self.size * factor)
+        if isinstance(self.step, str):
+            return int(10 ** max(2, round(math.log10(wanted))))
+        return max(1, round(wanted / self.step)) * self.step
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    # "floor" is a lower bound, shown but never counted as the best peer.
+    role: Literal["weft", "peer", "floor"] = "peer"
+    warm_up: float = 0.2
+    # Workloads that it also has with children that run at once. The better form counts.
+    eager: tuple[str, ...] = ()
+
+    def has(self, workload: Workload) -> bool:
+        if self.role == "weft":
+            return True
+        return self.role == "peer" if workload.peers is None else self.name in workload.peers
+
+    def forms(self, workload: Workload) -> list[str]:
+        return [workload.name] + ([f"{workload.name}-eager"] if workload.name in self.eager else [])
+
+
+PROGRAMS = (
+    Program("weft", "weft"),
+    Program("weft-c++", "weft"),
+    Program("go"),
+    Program("jdk", warm_up=2),
+    Program("tokio"),
+    Program("may", eager=("spawn", "skynet")),
+    Program("boost", eager=("spawn", "skynet")),
+    Program("floor", "floor"),
+)
+
+
+def timed(name: str, size: int, peers: tuple[str, ...] | None = None) -> Workload:
+    return Workload(name, size, (Figure(name, "ns/op"),), peers=peers)
+
+
+WORKLOADS = (
+    timed("spawn", 1_000_000),
+    Workload("skynet", 1_000_000, (Figure("skynet", "ns/op"),), step="power of 10"),
+    timed("yield", 10_000_000),
+    Workload("sleep", 100_000, (Figure("sleep", "cpu-ns/op"),)),
+    Workload("park", 1_000_000, (Figure("park", "ns/op"), Figure("park_mem", "bytes/task")), warm_after=0),
+    timed("pingpong", 1_000_000),
+    timed("mpmc", 2_000_000),
+    timed("mutex", 5_000_000),
+    timed("select", 2_000_000, ("go",)),
+    timed("scope", 1_000_000, ("go",)),
+    timed("cond", 2_000_000, ("go",)),
+    timed("rwlock", 5_000_000, ("go",)),
+    timed("pipeline", 50_000, ("go",)),
+    timed("echo", 300_000, ("go", "jdk", "tokio", "may", "boost", "floor")),
+    Workload("pinned", 64, (Figure("pinned", "ms"), Figure("pinned_late", "ms")), step=1, warm_after=1),
+    Workload("sleepers", 10_000, (Figure("sleepers", "ms"),), warm_after=0, waits=1, peers=()),
+    Workload("idle", 1, (Figure("idle", "switches/s"),), step=1, warm_after=0, waits=3, peers=()),
+    Workload(
+        "spike",
+        200_000,
+        (Figure("spike", "% returned", more_is_better=True),),
+        warm_after=0,
+        waits=12,
+        repeats=False,
+        peers=(),
+    ),
+)
