@@ -39,14 +39,16 @@ impl Timers {
         self.next.load(Relaxed)
     }
 
-    /// Adds the wheel to the sources of an armed thread.
+    /// Adds the wheel to the sources of an armed thread. Returns true if that made [`Self::next`] earlier.
     #[inline]
-    pub fn insert(&self, token: Option<&'static Token>, thread: &'static Thread, deadline: i64) {
+    pub fn insert(&self, token: Option<&'static Token>, thread: &'static Thread, deadline: i64) -> bool {
         thread.timer.tick.set((deadline as u64).div_ceil(1 << TICK_BITS));
         self.wheel.with(token, |wheel| {
             let slot = wheel.place(thread);
-            self.next.store(self.next().min(time_of(wheel.start_of(slot))), Relaxed);
-        });
+            let (due, next) = (time_of(wheel.start_of(slot)), self.next());
+            self.next.store(due.min(next), Relaxed);
+            due < next
+        })
     }
 
     /// Withdraws a thread whose wait was ended by something else.

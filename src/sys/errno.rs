@@ -1,6 +1,6 @@
 //! The one error type: an errno value.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Errno(pub c_int);
@@ -18,6 +18,23 @@ impl Errno {
     pub const SHUTDOWN: Self = Self(libc::ESHUTDOWN);
     pub const SRCH: Self = Self(libc::ESRCH);
     pub const TIMEDOUT: Self = Self(libc::ETIMEDOUT);
+
+    /// What it means when weft returns it.
+    pub fn text(self) -> &'static CStr {
+        const HIGHEST: c_int = libc::EHWPOISON;
+        match self {
+            Self::CANCELED => c"the thread has been cancelled",
+            Self::DEADLK => c"the wait could never end",
+            Self::SHUTDOWN => c"the runtime is being freed",
+            Self::SRCH => c"no such thread: the handle is stale or was never valid",
+            Self::TIMEDOUT => c"timed out",
+            // Linux leaves these two numbers unused.
+            Self(..=0 | 41 | 58) => c"unknown error",
+            Self(code) if code > HIGHEST => c"unknown error",
+            // SAFETY: for a number that it knows, the C library returns static text.
+            Self(code) => unsafe { CStr::from_ptr(libc::strerror(code)) },
+        }
+    }
 }
 
 impl From<rustix::io::Errno> for Errno {

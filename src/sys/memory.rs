@@ -71,7 +71,8 @@ impl Pages {
     /// # Safety
     /// As for [`Self::unmap`].
     pub unsafe fn set_accessible(self, accessible: bool) -> Result {
-        let access = if accessible { MprotectFlags::READ | MprotectFlags::WRITE } else { MprotectFlags::empty() };
+        let access =
+            if accessible { MprotectFlags::READ | MprotectFlags::WRITE } else { MprotectFlags::empty() };
         // SAFETY: the caller's promise.
         Ok(unsafe { mm::mprotect(self.pointer(), self.len, access) }?)
     }

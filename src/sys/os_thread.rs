@@ -19,6 +19,25 @@ pub fn block_signals() {
     }
 }
 
+/// The signals that an OS thread has blocked.
+pub struct SignalMask(libc::sigset_t);
+
+impl SignalMask {
+    pub fn current() -> Self {
+        // SAFETY: a zeroed set is valid, and the call only fills it in.
+        unsafe {
+            let mut mask = std::mem::zeroed();
+            libc::pthread_sigmask(libc::SIG_BLOCK, std::ptr::null(), &mut mask);
+            Self(mask)
+        }
+    }
+
+    pub fn apply(&self) {
+        // SAFETY: the set is initialized.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.0, std::ptr::null_mut()) };
+    }
+}
+
 /// An OS thread of this process. Its methods answer `None` once it has ended.
 #[derive(Clone, Copy)]
 pub struct OsThread {

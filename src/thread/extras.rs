@@ -12,6 +12,12 @@ pub struct Extras {
     pub name: Vec<u8>,
 }
 
+impl Extras {
+    pub fn name_in(extras: Option<&Self>) -> &[u8] {
+        extras.map_or(&[], |extras| &extras.name)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Slot {
     extras: AtomicPtr<Extras>,

@@ -97,6 +97,7 @@ impl Thread {
         let handle = self.handle();
         let flags = LIVE | if detached { DETACHED } else { 0 } | if unstarted { UNSTARTED } else { 0 };
         self.context.store(FRESH, Relaxed);
+        self.shields.set(0);
         self.life.store(handle.word() | flags, Release);
         handle
     }
@@ -118,8 +119,11 @@ impl Thread {
 
     /// On success the caller must queue the thread.
     pub fn transition_to_started(&self, handle: Handle) -> Result {
-        self.update(handle, |life| if life & UNSTARTED != 0 { Ok(life & !UNSTARTED) } else { Err(Errno::ALREADY) })
-            .map(drop)
+        self.update(
+            handle,
+            |life| if life & UNSTARTED != 0 { Ok(life & !UNSTARTED) } else { Err(Errno::ALREADY) },
+        )
+        .map(drop)
     }
 
     /// Returns true if that ended a wait, in which case the caller must wake the thread.

@@ -8,7 +8,7 @@
 //! | `queue_links`, `queued_on` | the holder of the run queue that it is in |
 //! | `timer` | the holder of the timer wheel that it is in |
 //! | `outcome` | the winner of its wait, and then the thread |
-//! | `body`, `class`, `stack`, `flags`, `bound_to` | its spawner until it is queued, and then the thread |
+//! | `entry`, `value`, `class`, `stack`, `flags`, `shields` | its spawner until it is queued, and then the thread |
 //!
 //! Blocks are never freed, so a `&'static Thread` is always safe to read, though the block may have been reused.
 
@@ -20,11 +20,13 @@ mod table;
 pub use claim::{Outcome, Reason, WaitMode};
 pub use extras::Extras;
 pub use life::{Ending, Handle, Joining};
-pub use table::{BlockCache, allocate, all, find, release, reset_after_fork};
+pub use table::{BlockCache, all, allocate, find, release, reset_after_fork};
 
 use crate::base::{Linked, Links, List, Signal};
 use crate::context::{Context, SizeClass, Stack};
-use crate::sys::atomic::{Acquire, AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Relaxed, Release, spin_for};
+use crate::sys::atomic::{
+    Acquire, AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Relaxed, Release, spin_for,
+};
 use std::sync::atomic::{AtomicU8, AtomicU16};
 use std::{cell::Cell, ffi::c_void, ptr};
 
@@ -66,7 +68,8 @@ pub struct Thread {
     reason: AtomicU8,
     pub class: Cell<SizeClass>,
     passed_over: AtomicBool,
-    pub signal: Signal,
+    /// How many shields it is inside.
+    pub shields: Cell<u16>,
 
     pub timer: TimerEntry,
     pub entry: Cell<Option<Entry>>,
@@ -76,6 +79,7 @@ pub struct Thread {
     joiner: AtomicPtr<Thread>,
 
     extras: extras::Slot,
+    pub signal: Signal,
 }
 
 #[cfg(not(loom))]
@@ -198,6 +202,7 @@ impl Thread {
             reason: AtomicU8::new(0),
             class: Cell::new(SizeClass::DEFAULT),
             passed_over: AtomicBool::new(false),
+            shields: Cell::new(0),
             signal: Signal::new(),
             timer: TimerEntry { links: Links::new(), tick: Cell::new(0), slot: Cell::new(None) },
             entry: Cell::new(None),
@@ -221,6 +226,11 @@ impl Thread {
     #[inline(always)]
     pub fn has(&self, any_of: u8) -> bool {
         self.flags() & any_of != 0
+    }
+
+    #[inline(always)]
+    pub fn is_shielded(&self) -> bool {
+        self.shields.get() > 0
     }
 
     /// Whether it has yet to run for the first time.

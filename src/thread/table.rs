@@ -14,7 +14,8 @@ const CHUNK_COUNT: usize = (1 << Handle::INDEX_BITS) / PER_CHUNK;
 /// How many blocks move between a carrier and the table at once.
 const BATCH: usize = 128;
 
-static CHUNKS: [AtomicPtr<Thread>; CHUNK_COUNT] = [const { AtomicPtr::new(std::ptr::null_mut()) }; CHUNK_COUNT];
+static CHUNKS: [AtomicPtr<Thread>; CHUNK_COUNT] =
+    [const { AtomicPtr::new(std::ptr::null_mut()) }; CHUNK_COUNT];
 /// Blocks below this index are the parent's, in the child of a `fork`.
 static FIRST: AtomicUsize = AtomicUsize::new(0);
 /// Blocks below this index are initialized.
@@ -41,7 +42,9 @@ pub fn find(handle: Handle) -> Result<&'static Thread> {
 /// Every thread that has a valid handle, without stopping any.
 pub fn all() -> impl Iterator<Item = (Handle, &'static Thread)> {
     // SAFETY: as in `find`.
-    indexes().map(|index| unsafe { &*place(index) }).filter_map(|thread| Some((thread.live_handle()?, thread)))
+    indexes()
+        .map(|index| unsafe { &*place(index) })
+        .filter_map(|thread| Some((thread.live_handle()?, thread)))
 }
 
 fn take(count: usize) -> Result<Batch> {

@@ -1,0 +1,306 @@
+/*
+ * weft: virtual threads for every language that can call C.
+ * SPDX-License-Identifier: MIT OR Apache-2.0
+ *
+ * Generated from src/ffi by `cargo build`. Do not edit.
+ *
+ * These rules hold for every call:
+ *
+ * - Success is 0 or a count. Failure is a negative errno value, which weft_strerror explains. A call
+ *   that fails has changed nothing.
+ * - It may be made on a virtual thread, which a wait parks, or on an OS thread, which a wait blocks.
+ * - Times are nanoseconds. A timeout of WEFT_FOREVER never runs out, 0 only tries, and any other
+ *   negative one is -EINVAL. One that runs out gives -ETIMEDOUT.
+ * - In a cancelled thread, a call that takes a timeout gives -ECANCELED, unless it says otherwise.
+ * - A NULL where an object is needed gives -EINVAL.
+ * - An options struct begins with its own sizeof. A field left 0, or a NULL pointer to the struct,
+ *   selects the default. A wrong size or an unknown flag gives -EINVAL.
+ * - The default runtime starts at first use. If a WEFT_* variable has a bad value, a message on stderr
+ *   names it, and the call that needed the runtime gives -EINVAL.
+ */
+
+#ifndef WEFT_H
+#define WEFT_H
+
+#include <errno.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/*
+ * The C library lets compilers keep errno's address across calls, but a thread can come back from a wait
+ * on another OS thread. This definition asks for the address each time.
+ */
+#undef errno
+#define errno (*weft_errno_location())
+
+/**
+ * A pinned carrier gets no spare. With one carrier, no two threads then run at once.
+ */
+#define WEFT_RUNTIME_NO_SPARES 4
+
+/**
+ * The timeout that never runs out.
+ */
+#define WEFT_FOREVER -1
+
+/**
+ * The thread stays on the OS thread where it first runs, and waits whenever that one is pinned.
+ */
+#define WEFT_SPAWN_STAY 1
+
+/**
+ * The thread does not run until weft_start.
+ */
+#define WEFT_SPAWN_UNSTARTED 4
+
+/**
+ * The most bytes in a thread's name, or in its prefix.
+ */
+#define WEFT_NAME_MAX 1024
+
+/**
+ * A set of carriers, and the threads that run on them.
+ */
+typedef struct weft_runtime weft_runtime;
+
+typedef struct weft_runtime_options {
+    /**
+     * sizeof(weft_runtime_options).
+     */
+    uint32_t size;
+    /**
+     * WEFT_RUNTIME_* flags.
+     */
+    uint32_t flags;
+    /**
+     * At most 1,024. The default is one for each CPU that the process may use.
+     */
+    uint32_t carriers;
+    /**
+     * Must be 0 for a runtime that has carriers of its own.
+     */
+    uint64_t seed;
+    /**
+     * How many spares may stand in for pinned carriers: at most 16,384, and 256 by default.
+     */
+    uint64_t max_spares;
+} weft_runtime_options;
+
+/**
+ * A runtime's counters. They are read one by one while it runs.
+ */
+typedef struct weft_stats {
+    /**
+     * Set this to sizeof(weft_stats).
+     */
+    uint32_t size;
+    /**
+     * Carriers, not counting spares.
+     */
+    uint32_t carriers;
+    /**
+     * Spares that exist now.
+     */
+    uint32_t spares;
+    /**
+     * weft_carrier is always below this.
+     */
+    uint32_t carrier_limit;
+    /**
+     * Threads that have not ended.
+     */
+    uint64_t live;
+    uint64_t spawned;
+    /**
+     * How often a thread has parked, yielded or ended.
+     */
+    uint64_t switches;
+    /**
+     * Threads that one carrier has taken from another.
+     */
+    uint64_t steals;
+    /**
+     * How often a thread has held its carrier past the threshold.
+     */
+    uint64_t pins;
+} weft_stats;
+
+/**
+ * A thread's handle, which is also its id. 0 is never valid, and none is used twice.
+ */
+typedef uint64_t weft_thread;
+
+/**
+ * A thread's body. What it returns is the result of weft_join.
+ */
+typedef void *(*weft_fn)(void *arg);
+
+typedef struct weft_spawn_options {
+    /**
+     * sizeof(weft_spawn_options).
+     */
+    uint32_t size;
+    /**
+     * WEFT_SPAWN_* flags.
+     */
+    uint32_t flags;
+    /**
+     * It is copied.
+     */
+    const char *name;
+    /**
+     * Rounded up to a power of two from 16 KiB to 1 GiB. The default is 256 KiB. Only pages that the thread
+     * touches take memory.
+     */
+    size_t stack_size;
+    /**
+     * The default is the caller's own runtime, or else the default one.
+     */
+    struct weft_runtime *runtime;
+    /**
+     * If set, the counter's value is appended to the name, and the counter is atomically incremented.
+     */
+    uint64_t *name_counter;
+} weft_spawn_options;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+/**
+ * Explains a result of any weft call. The text is static, and never NULL.
+ */
+const char *weft_strerror(int code);
+
+/**
+ * Where `errno` is at this moment. This header's `errno` macro calls it.
+ */
+int *weft_errno_location(void);
+
+/**
+ * Starts a runtime besides the default one. In the child of a later fork it gives -EINVAL.
+ *
+ * Errors: -EINVAL; -ENOMEM; -EAGAIN if the OS has no more threads to give.
+ */
+int weft_runtime_new(struct weft_runtime **out, const struct weft_runtime_options *options);
+
+/**
+ * Cancels a runtime's threads, starts those that were never started, waits for them all to end, and frees it.
+ * Their handles can still be joined. From the first call on, spawning into it gives -ESHUTDOWN. The caller's
+ * own cancellation is ignored.
+ *
+ * Errors: -ETIMEDOUT, after which the threads stay cancelled and it can be called again; -EDEADLK from one of
+ * its own threads; -EINVAL.
+ */
+int weft_runtime_free(struct weft_runtime *runtime, int64_t timeout_ns);
+
+/**
+ * Reads the counters of `runtime`. NULL means the caller's own, or else the default one.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_runtime_stats(struct weft_runtime *runtime, struct weft_stats *stats);
+
+/**
+ * Starts a thread that runs `entry(arg)`. `*out` is written before it can run, and must later be joined or
+ * detached. If `out` is NULL the thread is detached already.
+ *
+ * Errors: -EINVAL; -ENOMEM if there is no address space for its stack; -EAGAIN at 67 million threads, or if the
+ * default runtime cannot start its carriers; -ESHUTDOWN if the runtime is being freed.
+ */
+int weft_spawn(weft_thread *out,
+               weft_fn entry,
+               void *arg);
+
+/**
+ * weft_spawn with options.
+ *
+ * Errors: those of weft_spawn; -ENAMETOOLONG; -EINVAL for a stack above 1 GiB, or for an unstarted thread
+ * without `out`.
+ */
+int weft_spawn_with(weft_thread *out, weft_fn entry, void *arg, const struct weft_spawn_options *options);
+
+/**
+ * Starts a thread that was made with WEFT_SPAWN_UNSTARTED.
+ *
+ * Errors: -ESRCH; -EALREADY if it has been started.
+ */
+int weft_start(weft_thread thread);
+
+/**
+ * Waits for a thread to end, and stores its result unless `result` is NULL. Success uses the handle up. A
+ * cancel does not interrupt it.
+ *
+ * Errors: -ETIMEDOUT; -ESRCH; -EDEADLK for the caller itself; -EINVAL if it is detached or has another joiner.
+ */
+int weft_join(weft_thread thread,
+              void **result,
+              int64_t timeout_ns);
+
+/**
+ * Gives up the right to join a thread. Its handle goes stale when it ends.
+ *
+ * Errors: -ESRCH; -EINVAL if it is detached or has a joiner.
+ */
+int weft_detach(weft_thread thread);
+
+/**
+ * Asks a thread to stop: its current wait and all later ones give -ECANCELED. One that has not run yet still
+ * runs, so that it can release its argument.
+ *
+ * Errors: -ESRCH.
+ */
+int weft_cancel(weft_thread thread);
+
+/**
+ * Returns 1 if the caller has been cancelled and is not inside a shield, and otherwise 0.
+ */
+int weft_cancelled(void);
+
+/**
+ * The caller's handle, or 0 on an OS thread.
+ */
+weft_thread weft_self(void);
+
+/**
+ * The index of the carrier under the caller, or -1 on an OS thread. It can change at any wait or yield.
+ */
+int weft_carrier(void);
+
+/**
+ * Lets the other threads that are ready on this carrier run first.
+ */
+void weft_yield(void);
+
+/**
+ * Waits for at least `ns`. 0 yields, and WEFT_FOREVER waits for a cancel.
+ *
+ * Errors: -ECANCELED; -EINVAL.
+ */
+int weft_sleep(int64_t ns);
+
+/**
+ * The monotonic clock, in nanoseconds.
+ */
+int64_t weft_now(void);
+
+/**
+ * Copies a thread's name as snprintf would, and returns its whole length. Without a name it is empty.
+ *
+ * Errors: -ESRCH; -EINVAL.
+ */
+int weft_name(weft_thread thread, char *buf, size_t len);
+
+/**
+ * Writes one line about a thread as snprintf would, and returns its whole length. The line is for people, and
+ * looks like `thread 67108865 "worker-0" running on carrier 1`.
+ *
+ * Errors: -ESRCH; -EINVAL.
+ */
+int weft_describe(weft_thread thread, char *buf, size_t len);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* WEFT_H */

@@ -1,0 +1,12 @@
+//! The C API. It converts and validates, and holds no logic.
+//!
+//! cbindgen turns the public items into `include/weft.h`, so their comments are written for C programmers. The
+//! rules that all calls share, which are also their safety conditions, are in `build/cbindgen.toml`. A panic ends
+//! the process, and so never crosses the boundary.
+
+#![allow(non_camel_case_types, clippy::missing_safety_doc)]
+
+mod convert;
+mod error;
+mod runtime;
+mod thread;

@@ -1,0 +1,150 @@
+//! Runtimes.
+
+use super::convert::{Versioned, object, read_options, status, write_versioned};
+use crate::runtime::{self, Config, MOST_CARRIERS, MOST_SPARES, Runtime};
+use crate::scheduler::Carrier;
+use crate::sys::{Errno, Result};
+use crate::wait::Timeout;
+use std::{ffi::c_int, mem::offset_of, ptr};
+
+/// A set of carriers, and the threads that run on them.
+pub struct weft_runtime;
+
+/// A pinned carrier gets no spare. With one carrier, no two threads then run at once.
+pub const WEFT_RUNTIME_NO_SPARES: u32 = 4;
+
+#[repr(C)]
+pub struct weft_runtime_options {
+    /// sizeof(weft_runtime_options).
+    pub size: u32,
+    /// WEFT_RUNTIME_* flags.
+    pub flags: u32,
+    /// At most 1,024. The default is one for each CPU that the process may use.
+    pub carriers: u32,
+    /// Must be 0 for a runtime that has carriers of its own.
+    pub seed: u64,
+    /// How many spares may stand in for pinned carriers: at most 16,384, and 256 by default.
+    pub max_spares: u64,
+}
+
+impl Versioned for weft_runtime_options {
+    const SMALLEST: usize = offset_of!(Self, max_spares);
+}
+
+/// A runtime's counters. They are read one by one while it runs.
+#[repr(C)]
+pub struct weft_stats {
+    /// Set this to sizeof(weft_stats).
+    pub size: u32,
+    /// Carriers, not counting spares.
+    pub carriers: u32,
+    /// Spares that exist now.
+    pub spares: u32,
+    /// weft_carrier is always below this.
+    pub carrier_limit: u32,
+    /// Threads that have not ended.
+    pub live: u64,
+    pub spawned: u64,
+    /// How often a thread has parked, yielded or ended.
+    pub switches: u64,
+    /// Threads that one carrier has taken from another.
+    pub steals: u64,
+    /// How often a thread has held its carrier past the threshold.
+    pub pins: u64,
+}
+
+impl Versioned for weft_stats {
+    const SMALLEST: usize = offset_of!(Self, pins) + size_of::<u64>();
+}
+
+/// The runtime that was named, or else the caller's own, or else the default one.
+///
+/// # Safety
+/// `named` is null, or a runtime that has not been freed.
+#[inline(always)]
+pub(crate) unsafe fn choose(named: *const weft_runtime, here: Option<&Carrier>) -> Result<&'static Runtime> {
+    // SAFETY: the caller's promise.
+    match (unsafe { named.cast::<Runtime>().as_ref() }, here) {
+        (Some(runtime), _) => runtime.check_usable().map(|()| runtime),
+        (None, Some(carrier)) => Ok(Runtime::of(carrier.scheduler())),
+        (None, None) => runtime::default(),
+    }
+}
+
+fn config_from(options: &weft_runtime_options) -> Result<Config> {
+    let no_spares = options.flags & WEFT_RUNTIME_NO_SPARES != 0;
+    let most_spares = if no_spares { 0 } else { MOST_SPARES as u64 };
+    let valid = options.flags & !WEFT_RUNTIME_NO_SPARES == 0
+        && options.seed == 0
+        && options.carriers as usize <= MOST_CARRIERS
+        && options.max_spares <= most_spares;
+    if !valid {
+        return Err(Errno::INVAL);
+    }
+    let mut config = Config::new()?;
+    if options.carriers > 0 {
+        config.carriers = options.carriers as usize;
+    }
+    if options.max_spares > 0 || no_spares {
+        config.max_spares = options.max_spares as usize;
+    }
+    Ok(config)
+}
+
+/// Starts a runtime besides the default one. In the child of a later fork it gives -EINVAL.
+///
+/// Errors: -EINVAL; -ENOMEM; -EAGAIN if the OS has no more threads to give.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn weft_runtime_new(
+    out: *mut *mut weft_runtime,
+    options: *const weft_runtime_options,
+) -> c_int {
+    // SAFETY: the header's rules.
+    status(|| unsafe {
+        if out.is_null() {
+            return Err(Errno::INVAL);
+        }
+        let runtime = Runtime::new(&config_from(&read_options(options)?)?)?;
+        out.write(ptr::from_ref(runtime).cast_mut().cast());
+        Ok(())
+    })
+}
+
+/// Cancels a runtime's threads, starts those that were never started, waits for them all to end, and frees it.
+/// Their handles can still be joined. From the first call on, spawning into it gives -ESHUTDOWN. The caller's
+/// own cancellation is ignored.
+///
+/// Errors: -ETIMEDOUT, after which the threads stay cancelled and it can be called again; -EDEADLK from one of
+/// its own threads; -EINVAL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn weft_runtime_free(runtime: *mut weft_runtime, timeout_ns: i64) -> c_int {
+    // SAFETY: the header's rules. C has no pointer to the default runtime.
+    status(|| unsafe {
+        let runtime = object(runtime.cast::<Runtime>())?;
+        runtime.check_usable()?;
+        runtime.free(Timeout::new(timeout_ns)?)
+    })
+}
+
+/// Reads the counters of `runtime`. NULL means the caller's own, or else the default one.
+///
+/// Errors: -EINVAL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn weft_runtime_stats(runtime: *mut weft_runtime, stats: *mut weft_stats) -> c_int {
+    // SAFETY: the header's rules.
+    status(|| unsafe {
+        let Runtime { scheduler, watchdog, .. } = choose(runtime, Carrier::current())?;
+        let read = weft_stats {
+            size: 0,
+            carriers: scheduler.width() as u32,
+            spares: scheduler.roster().spares() as u32,
+            carrier_limit: scheduler.carrier_limit() as u32,
+            live: scheduler.live(),
+            spawned: scheduler.spawned(),
+            switches: scheduler.sum(|counters| &counters.switches),
+            steals: scheduler.sum(|counters| &counters.steals),
+            pins: watchdog.pins(),
+        };
+        write_versioned(stats, &read)
+    })
+}

@@ -1,0 +1,116 @@
+//! Puts the parts together.
+
+mod config;
+mod process;
+
+pub use config::{Config, MOST_CARRIERS, MOST_SPARES};
+pub use process::{default, leave_faults_to_host};
+
+use crate::base::try_box;
+use crate::scheduler::Scheduler;
+use crate::sys::clock::{self, MICROSECOND, MILLISECOND};
+use crate::sys::{Errno, Result, os_thread};
+use crate::thread::{self, Reason, Thread};
+use crate::wait::{self, Caller, Limit, Timeout};
+use crate::watchdog::Watchdog;
+use crate::{context, sys::atomic::Mutex};
+use std::{ptr, thread::JoinHandle};
+
+/// The scheduler comes first, so that a carrier's scheduler leads to its runtime.
+#[repr(C)]
+pub struct Runtime {
+    pub scheduler: Scheduler,
+    pub watchdog: Watchdog,
+    watchdog_thread: Mutex<Option<JoinHandle<()>>>,
+    /// Tells whether it was made before a `fork`.
+    generation: u32,
+}
+
+impl Runtime {
+    /// The result is valid until [`Self::free`] succeeds.
+    pub fn new(config: &Config) -> Result<&'static Self> {
+        let runtime: &'static Self = Box::leak(try_box(Self {
+            generation: process::prepare(),
+            scheduler: Scheduler::new(config.carriers, config.max_spares),
+            watchdog: Watchdog::new(config.trace),
+            watchdog_thread: Mutex::new(None),
+        })?);
+        // SAFETY: nobody else knows of it, and it has no threads.
+        runtime.start().inspect_err(|_| unsafe { runtime.destroy() })?;
+        Ok(runtime)
+    }
+
+    fn start(&'static self) -> Result {
+        self.scheduler.start()?;
+        let watchdog = os_thread::start("weft-watchdog".into(), self.watchdog.prepare(&self.scheduler))?;
+        *self.watchdog_thread.lock() = Some(watchdog);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn of(scheduler: &'static Scheduler) -> &'static Self {
+        // SAFETY: every scheduler is the first field of a runtime.
+        unsafe { &*ptr::from_ref(scheduler).cast() }
+    }
+
+    /// Fails in the child of a `fork`, where the runtime has no carriers.
+    #[inline]
+    pub fn check_usable(&self) -> Result {
+        if self.generation == process::generation() { Ok(()) } else { Err(Errno::INVAL) }
+    }
+
+    /// Cancels its threads, waits for them and for its jobs, and frees it.
+    ///
+    /// # Safety
+    /// It is not the default runtime. Only its own threads use it meanwhile, and nobody does after a success.
+    pub unsafe fn free(&'static self, timeout: Timeout) -> Result {
+        let mut caller = Caller::current();
+        if caller.carrier().is_some_and(|carrier| ptr::eq(carrier.scheduler(), &self.scheduler)) {
+            return Err(Errno::DEADLK);
+        }
+        let deadline = timeout.deadline();
+        self.scheduler.refuse_spawns();
+        // Being told of the last end would cost every thread a shared counter, so this looks now and then.
+        let mut pause = 20 * MICROSECOND;
+        while self.scheduler.live() > 0 {
+            // Each round catches any spawn that was under way in the last.
+            self.cancel_all();
+            let now = clock::now();
+            if now >= deadline {
+                return Err(Errno::TIMEDOUT);
+            }
+            let limit = Limit::uncancellable(deadline.min(now + pause));
+            caller.arm(Reason::RuntimeFree, limit);
+            caller.park(limit);
+            pause = (pause + pause / 2).min(50 * MILLISECOND);
+        }
+        // SAFETY: its threads have ended, and the caller answers for all others.
+        unsafe { self.destroy() };
+        Ok(())
+    }
+
+    /// A thread that was never started runs too, so that it can release its argument.
+    fn cancel_all(&self) {
+        let is_missed =
+            |thread: &Thread| !thread.has_ended() && (!thread.is_cancelled() || thread.is_unstarted());
+        for (handle, _) in
+            thread::all().filter(|(_, thread)| self.scheduler.owns(thread) && is_missed(thread))
+        {
+            let _ = wait::cancel(handle);
+            let _ = wait::start(handle);
+        }
+    }
+
+    /// # Safety
+    /// Nothing is live in it, and nobody uses it again.
+    unsafe fn destroy(&'static self) {
+        self.watchdog.stop(&self.scheduler);
+        if let Some(watchdog) = self.watchdog_thread.lock().take() {
+            let _ = watchdog.join();
+        }
+        self.scheduler.stop();
+        // SAFETY: it came from a box in `new`, and its OS threads have ended.
+        drop(unsafe { Box::from_raw(ptr::from_ref(self).cast_mut()) });
+        context::release_idle_stacks();
+    }
+}

@@ -1,0 +1,105 @@
+//! The OS threads behind the carriers.
+
+use super::{Carrier, Scheduler};
+use crate::base::try_box;
+use crate::sys::atomic::{Acquire, AtomicUsize, Mutex, Release};
+use crate::sys::cpu::FloatState;
+use crate::sys::os_thread::{self, OsThread, SignalMask};
+use crate::sys::{Result, fault::HandlerStack, tls};
+use std::{ptr, sync::OnceLock, thread::JoinHandle};
+
+pub struct Crew {
+    /// Filled from the front. A retired spare's carrier stays, for the next one.
+    carriers: Box<[OnceLock<Box<Carrier>>]>,
+    len: AtomicUsize,
+    handles: Mutex<Vec<Option<JoinHandle<()>>>>,
+    /// That of whoever made the runtime, as for any OS thread that it had started itself.
+    signal_mask: SignalMask,
+}
+
+impl Crew {
+    pub fn new(limit: usize) -> Self {
+        Self {
+            carriers: (0..limit).map(|_| OnceLock::new()).collect(),
+            len: AtomicUsize::new(0),
+            handles: Mutex::new((0..limit).map(|_| None).collect()),
+            signal_mask: SignalMask::current(),
+        }
+    }
+}
+
+impl Scheduler {
+    /// Every index is below this.
+    pub fn carrier_limit(&self) -> usize {
+        self.crew.carriers.len()
+    }
+
+    /// Every carrier that there has been, by index.
+    pub fn carriers(&self) -> impl Iterator<Item = &Carrier> + Clone {
+        self.crew.carriers[..self.crew.len.load(Acquire)]
+            .iter()
+            .filter_map(|place| place.get().map(Box::as_ref))
+    }
+
+    pub(super) fn carrier(&self, index: usize) -> &Carrier {
+        self.crew.carriers[index].get().expect("a thread was bound to this carrier")
+    }
+
+    /// Starts the regular carriers. Even if that fails, [`Self::stop`] must be called.
+    pub fn start(&'static self) -> Result {
+        (0..self.width()).try_for_each(|index| self.start_carrier(index))
+    }
+
+    /// Starts spares until each excused carrier has one, or no more can be had. One OS thread calls this.
+    pub fn start_spares(&'static self) -> Result {
+        std::iter::from_fn(|| self.roster.seat_for_spare()).try_for_each(|index| self.start_carrier(index))
+    }
+
+    fn start_carrier(&'static self, index: usize) -> Result {
+        let mut handles = self.crew.handles.lock();
+        if let Some(retired) = handles[index].take() {
+            let _ = retired.join();
+        }
+        let place = &self.crew.carriers[index];
+        let carrier = match place.get() {
+            Some(carrier) => carrier,
+            None => {
+                let carrier = try_box(Carrier::new(self, index)?)?;
+                place.get_or_init(|| carrier)
+            }
+        };
+        self.crew.len.fetch_max(index + 1, Release);
+        self.roster.occupy(index, carrier.anchor.signal());
+        let handle = os_thread::start(format!("weft-{index}"), || carrier.main());
+        handles[index] = Some(handle.inspect_err(|_| self.roster.vacate(index))?);
+        Ok(())
+    }
+
+    /// Ends the carriers' OS threads. Nothing is [live](Self::live), and nobody starts spares any more.
+    pub fn stop(&self) {
+        self.roster.stop();
+        for handle in self.crew.handles.lock().iter_mut().filter_map(Option::take) {
+            let _ = handle.join();
+        }
+    }
+}
+
+impl Carrier {
+    fn main(&'static self) {
+        self.scheduler.crew.signal_mask.apply();
+        // SAFETY: the pages are this carrier's, and serve nothing else.
+        let _handler_stack = unsafe { HandlerStack::install(self.signal_stack.pages()) };
+        FloatState::INITIAL.replace(FloatState::read());
+        self.ambient.attach();
+        *self.os_thread.lock() = Some(OsThread::current());
+        tls::set(ptr::from_ref(self).cast());
+        self.serve();
+        tls::set(ptr::null());
+        self.flush_caches();
+    }
+
+    pub(super) fn flush_caches(&self) {
+        self.stacks.flush();
+        self.blocks.flush();
+    }
+}

@@ -1,0 +1,194 @@
+//! Passing a carrier from one thread to the next.
+
+use super::{Carrier, Place, wake};
+use crate::context::{self, Context, Stack};
+use crate::sys::atomic::{Relaxed, bump};
+use crate::sys::cpu;
+use crate::thread::{self, Ending, Thread, flag};
+use std::ptr;
+
+impl Carrier {
+    /// Counts a switch, and says whether the upkeep is due.
+    #[inline(always)]
+    pub(super) fn tick(&self) -> bool {
+        bump(&self.counters.switches, 1) >= self.due.load(Relaxed)
+    }
+
+    /// What to switch to when the running thread cannot go on.
+    #[inline(always)]
+    fn pick(&'static self) -> &'static Thread {
+        if self.tick() {
+            return &self.home;
+        }
+        match self.queue.pop(self.token()) {
+            Some(thread) if !thread.has(flag::JOB) => thread,
+            other => self.by_way_of_home(other),
+        }
+    }
+
+    #[inline(always)]
+    fn by_way_of_home(&'static self, thread: Option<&'static Thread>) -> &'static Thread {
+        self.pending.set(thread);
+        &self.home
+    }
+
+    /// Unmounts the running thread until somebody wakes it. Returns the carrier that it then runs on.
+    #[inline(always)]
+    pub fn suspend(&'static self, thread: &'static Thread) -> &'static Self {
+        self.switch(thread, self.pick())
+    }
+
+    /// Puts the running thread behind all that are ready here. Returns the carrier that it then runs on.
+    #[inline(always)]
+    pub fn yield_now(&'static self, thread: &'static Thread) -> &'static Self {
+        let next = if self.tick() {
+            self.queue.push(self.token(), thread, Place::Back);
+            &self.home
+        } else if self.queue.len() == 0 {
+            thread
+        } else {
+            let next = self.queue.rotate(self.token(), thread);
+            if next.has(flag::JOB) { self.by_way_of_home(Some(next)) } else { next }
+        };
+        self.switch(thread, next)
+    }
+
+    /// Makes a thread that has not run yet run next, if it is queued here.
+    #[inline(always)]
+    pub fn promote(&self, thread: &'static Thread) {
+        if self.scheduler.owns(thread) {
+            self.queue.promote(self.token(), thread);
+        }
+    }
+
+    #[inline(always)]
+    fn switch(&'static self, from: &'static Thread, to: &'static Thread) -> &'static Self {
+        if ptr::eq(from, to) { self } else { self.transfer(from, to) }
+    }
+
+    /// The only caller of [`context::leave`].
+    #[inline(never)]
+    pub(super) fn transfer(&'static self, from: &'static Thread, to: &'static Thread) -> &'static Self {
+        let saved = self.ambient.save();
+        let fresh = to.is_fresh();
+        let stack = if fresh { self.equip(to).range() } else { self.relay.range() };
+        let body = move |context| {
+            if from.has(flag::MOVABLE_GUARD) {
+                stack_of(from).release_guard();
+            }
+            // This comes before the wait in `mount`, or two carriers that swap threads would wait for each other.
+            from.transition_to_suspended(context);
+            if fresh { self.run_new(to) } else { self.mount(to) }
+        };
+        // SAFETY: the stack is this carrier's relay, or was just taken for `to`. `body` owns all that it uses.
+        // Every body passes on the carrier that it ends on.
+        let carrier = unsafe { &*(context::leave(stack, body) as *const Self) };
+        carrier.ambient.restore(saved);
+        carrier
+    }
+
+    #[inline(always)]
+    fn mount(&'static self, thread: &'static Thread) -> (Context, usize) {
+        let context = thread.transition_to_resumed();
+        if thread.has(flag::MOVABLE_GUARD) {
+            hold_guard(thread);
+        }
+        thread.carrier.store(self.index as u16, Relaxed);
+        let running = if ptr::eq(thread, &self.home) { ptr::null() } else { ptr::from_ref(thread) };
+        self.running.store(running.cast_mut(), Relaxed);
+        (context, ptr::from_ref(self) as usize)
+    }
+
+    #[inline(never)]
+    fn equip(&self, thread: &Thread) -> &'static Stack {
+        let stack = self.stacks.redeem(thread.class.get());
+        thread.stack.set(Some(stack));
+        if stack.hold_guard() {
+            thread.set_flags(thread.flags() | flag::MOVABLE_GUARD);
+        }
+        stack
+    }
+
+    /// Runs `thread` from its start, and then as many other new threads as can use the same stack.
+    #[inline(never)]
+    fn run_new(mut self: &'static Self, mut thread: &'static Thread) -> (Context, usize) {
+        let (stack, class) = (stack_of(thread), thread.class.get());
+        let guard_flag = thread.flags() & flag::MOVABLE_GUARD;
+        loop {
+            self.begin(thread);
+            call_entry(thread);
+            // In the child of a `fork` this was the only thread.
+            self = Self::current().unwrap_or_else(|| std::process::exit(0));
+            self.ambient.save();
+            self.end(thread);
+            thread = self.pick();
+            if !thread.is_fresh() {
+                break;
+            }
+            if thread.class.get() != class {
+                thread = self.by_way_of_home(Some(thread));
+                break;
+            }
+            self.stacks.unreserve(class);
+            thread.stack.set(Some(stack));
+            thread.set_flags(thread.flags() | guard_flag);
+        }
+        self.stacks.put(stack);
+        let next = self.mount(thread);
+        if guard_flag != 0 {
+            stack.release_guard();
+        }
+        next
+    }
+
+    #[inline(always)]
+    fn begin(&self, thread: &'static Thread) {
+        thread.transition_to_first_run();
+        thread.carrier.store(self.index as u16, Relaxed);
+        if thread.has(flag::STAY) {
+            thread.set_flags(thread.flags() | flag::BOUND);
+            self.residents.set(self.residents.get() + 1);
+        }
+        self.running.store(ptr::from_ref(thread).cast_mut(), Relaxed);
+        self.ambient.reset();
+    }
+
+    #[inline(always)]
+    fn end(&'static self, thread: &'static Thread) {
+        self.running.store(ptr::null_mut(), Relaxed);
+        if thread.has(flag::BOUND) {
+            self.residents.set(self.residents.get() - 1);
+        }
+        // A joiner must find it counted.
+        bump(&self.counters.ended, 1);
+        match thread.transition_to_ended() {
+            Ending::Nothing => {}
+            Ending::Release => thread::release(thread, Some(&self.blocks)),
+            // This carrier is about to be free for it, so there is no call for help.
+            Ending::Wake(joiner) if self.can_run(joiner) => {
+                self.queue.push(self.token(), joiner, Place::Next)
+            }
+            Ending::Wake(joiner) => wake(Some(self), joiner, Place::Next),
+        }
+    }
+}
+
+#[inline(always)]
+fn stack_of(thread: &Thread) -> &'static Stack {
+    thread.stack.get().expect("a thread that has started has a stack")
+}
+
+#[cold]
+fn hold_guard(thread: &Thread) {
+    if !stack_of(thread).hold_guard() {
+        thread.set_flags(thread.flags() & !flag::MOVABLE_GUARD);
+    }
+}
+
+#[inline(never)]
+fn call_entry(thread: &Thread) {
+    cpu::mark_outermost_frame();
+    let entry = thread.entry.get().expect("a spawn sets the entry");
+    // SAFETY: the spawner vouched for the function and its argument.
+    thread.value.set(unsafe { entry(thread.value.get()) });
+}

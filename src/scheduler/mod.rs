@@ -1,0 +1,117 @@
+//! Carriers, run queues, stealing and idling.
+//!
+//! A *carrier* is an OS thread that runs threads from its own [`queue`]. One thread switches straight to the
+//! next ([`dispatch`]). Now and then, and whenever the queue is empty, the carrier goes *home* to its own stack,
+//! where it does its [`upkeep`] or a [`search`] for work. An *outsider* is any OS thread that is not one of this
+//! scheduler's carriers. It puts threads in the *shared queue*, which the [`roster`] keeps together with the
+//! list of sleeping carriers. A *spare* is a carrier that stands in for one that is *excused* because it is
+//! pinned. A *job* is a function that runs at home, and has no stack of its own.
+//!
+//! No ready thread is forgotten:
+//!
+//! - A carrier sleeps only with its own queue empty. Others add to that queue only under the roster's lock.
+//! - The shared queue and the sleepers are under that one lock. Whoever adds to the queue wakes a sleeper, unless
+//!   a carrier is searching. The last one to stop searching looks at the queue afterwards.
+//! - A carrier that is awake takes from the shared queue at each upkeep.
+//!
+//! A carrier that adds to its own queue also calls for help, but without a fence, so the call can be missed. That
+//! only matters if the carrier then stalls, and the watchdog repeats the call for a stalled carrier.
+
+mod anchor;
+mod carrier;
+mod crew;
+mod dispatch;
+pub mod queue;
+pub mod roster;
+mod search;
+mod spawn;
+mod upkeep;
+
+pub use anchor::reset_after_fork;
+pub use carrier::{Carrier, Counters};
+pub use queue::Place;
+pub use spawn::{Launch, wake};
+pub use upkeep::next_job;
+
+use crate::base::Signal;
+use crate::driver::Timers;
+use crate::sys::atomic::{Acquire, AtomicBool, AtomicU64, Relaxed, SeqCst, fence};
+use crate::thread::Thread;
+use anchor::Anchor;
+use crew::Crew;
+use crossbeam_utils::CachePadded;
+use roster::Roster;
+
+pub struct Scheduler {
+    roster: Roster,
+    crew: Crew,
+    /// One wheel for each regular carrier. Spares borrow them, and so can retire at any time.
+    timers: Box<[CachePadded<Timers>]>,
+    closing: AtomicBool,
+    spawned_outside: CachePadded<AtomicU64>,
+    watchdog: Anchor,
+}
+
+impl Scheduler {
+    pub fn new(carriers: usize, max_spares: usize) -> Self {
+        let watchdog = Anchor::new();
+        Self {
+            roster: Roster::new(carriers, max_spares, watchdog.signal()),
+            crew: Crew::new(carriers + max_spares),
+            timers: (0..carriers).map(|_| CachePadded::new(Timers::new())).collect(),
+            closing: AtomicBool::new(false),
+            spawned_outside: CachePadded::new(AtomicU64::new(0)),
+            watchdog,
+        }
+    }
+
+    /// How many carriers it has when none is pinned.
+    pub fn width(&self) -> usize {
+        self.timers.len()
+    }
+
+    pub fn roster(&self) -> &Roster {
+        &self.roster
+    }
+
+    /// Raised when a carrier wakes after [`Roster::let_watchdog_rest`].
+    pub fn watchdog_signal(&self) -> &Signal {
+        self.watchdog.signal()
+    }
+
+    #[inline(always)]
+    pub fn owns(&self, thread: &Thread) -> bool {
+        std::ptr::eq(thread.scheduler.load(Relaxed).cast(), self)
+    }
+
+    /// Makes every later spawn fail.
+    pub fn refuse_spawns(&self) {
+        self.closing.store(true, SeqCst);
+    }
+
+    pub fn sum(&self, counter: impl Fn(&Counters) -> &AtomicU64) -> u64 {
+        // Acquire: pairs with the Release in `bump`.
+        self.carriers().map(|carrier| counter(&carrier.counters).load(Acquire)).sum()
+    }
+
+    pub fn spawned(&self) -> u64 {
+        self.spawned_outside.load(SeqCst) + self.sum(|counters| &counters.spawned)
+    }
+
+    /// Threads and jobs that have not ended. It is never too low: whoever is seen to end was seen to spawn.
+    pub fn live(&self) -> u64 {
+        let ended = self.sum(|counters| &counters.ended);
+        self.spawned() - ended
+    }
+
+    /// Wakes a carrier if there is work that it could take and nobody is looking.
+    pub fn call_for_help(&self) {
+        // Pairs with the fence in `Roster::share`.
+        fence(SeqCst);
+        if self.roster.shared_len() > 0 {
+            self.roster.wake_for_shared();
+        } else if self.roster.has_idle_hands() && self.carriers().any(|carrier| carrier.queue.movable() > 0) {
+            self.roster.wake_thief();
+        }
+    }
+}

@@ -1,0 +1,304 @@
+//! Which carriers are awake, and the queue that they share.
+
+use super::queue::MOST_MOVED;
+use crate::base::Signal;
+use crate::sys::atomic::{AtomicBool, AtomicU64, AtomicUsize, Mutex, MutexGuard, Relaxed, SeqCst, fence};
+use crate::thread::Batch;
+use crossbeam_utils::CachePadded;
+
+// The fields of `Roster::hands`.
+const SEARCHING: u64 = 1;
+const SEARCHERS: u64 = u32::MAX as u64;
+/// A sleeper has seen work that it chose to leave, and will soon look again without being asked.
+const NAPPING: u64 = 1 << 32;
+const NONE_TO_WAKE: u64 = 1 << 33;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Duty {
+    /// No OS thread has this index.
+    Vacant,
+    Awake,
+    /// Awake, but pinned, so that a spare may work in its place.
+    Excused,
+    Asleep,
+}
+
+/// What a carrier that has found no work is to do.
+#[derive(PartialEq, Eq)]
+pub enum Order {
+    Search,
+    /// Wait for its signal, and then call [`Roster::rise`].
+    Sleep,
+    Stop,
+}
+
+pub struct Roster {
+    /// Zero when a sleeper should be woken for new work.
+    hands: CachePadded<AtomicU64>,
+    shared_len: CachePadded<AtomicUsize>,
+    too_many_spares: AtomicBool,
+    width: usize,
+    watchdog: &'static Signal,
+    book: CachePadded<Mutex<Book>>,
+}
+
+#[derive(Default)]
+struct Book {
+    shared: Batch,
+    seats: Vec<(Duty, Option<&'static Signal>)>,
+    /// Regular carriers, and spares. The last to fall asleep is the first to be woken.
+    sleepers: [Vec<usize>; 2],
+    napper: Option<usize>,
+    spares: usize,
+    excused: usize,
+    watchdog_rests: bool,
+    stopping: bool,
+}
+
+impl Book {
+    fn awake_spares(&self) -> usize {
+        self.spares - self.sleepers[1].len()
+    }
+
+    fn next_to_wake(&self) -> Option<usize> {
+        let spare = || self.sleepers[1].last().filter(|_| self.awake_spares() < self.excused);
+        self.sleepers[0].last().or_else(spare).copied()
+    }
+}
+
+impl Roster {
+    pub fn new(width: usize, max_spares: usize, watchdog: &'static Signal) -> Self {
+        let book = Book {
+            seats: vec![(Duty::Vacant, None); width + max_spares],
+            sleepers: [width, max_spares].map(Vec::with_capacity),
+            ..Book::default()
+        };
+        Self {
+            hands: AtomicU64::new(NONE_TO_WAKE).into(),
+            shared_len: AtomicUsize::new(0).into(),
+            too_many_spares: AtomicBool::new(false),
+            width,
+            watchdog,
+            book: Mutex::new(book).into(),
+        }
+    }
+
+    /// Brings the atomics up to date with the book.
+    fn publish(&self, book: &Book) {
+        let napping = if book.napper.is_some() { NAPPING } else { 0 };
+        let flags = napping | if book.next_to_wake().is_none() { NONE_TO_WAKE } else { 0 };
+        let changed = self.hands.load(Relaxed) & !SEARCHERS ^ flags;
+        if changed != 0 {
+            self.hands.fetch_xor(changed, SeqCst);
+        }
+        self.too_many_spares.store(book.awake_spares() > book.excused, Relaxed);
+    }
+
+    /// Counts a sleeper as searching. Returns its signal, or `None` if it was not asleep.
+    fn rouse(&self, book: &mut Book, index: usize) -> Option<&'static Signal> {
+        self.unlist(book, index)?;
+        book.seats[index].0 = Duty::Awake;
+        self.begin_search();
+        self.publish(book);
+        book.seats[index].1
+    }
+
+    fn unlist(&self, book: &mut Book, index: usize) -> Option<()> {
+        let sleepers = &mut book.sleepers[usize::from(index >= self.width)];
+        sleepers.remove(sleepers.iter().rposition(|&sleeper| sleeper == index)?);
+        book.napper.take_if(|&mut napper| napper == index);
+        Some(())
+    }
+
+    /// Once the lock is released the runtime may be freed, so nothing of it is touched after that.
+    fn wake(&self, mut book: MutexGuard<'_, Book>, index: Option<usize>) {
+        let signal = index.and_then(|index| self.rouse(&mut book, index));
+        drop(book);
+        if let Some(signal) = signal {
+            signal.raise();
+        }
+    }
+
+    /// Wakes a sleeper unless one of the `unless` bits is set.
+    fn wake_any(&self, book: MutexGuard<'_, Book>, unless: u64) {
+        let index = book.next_to_wake().filter(|_| self.hands.load(SeqCst) & unless == 0);
+        self.wake(book, index);
+    }
+
+    #[inline(always)]
+    pub fn has_idle_hands(&self) -> bool {
+        self.hands.load(Relaxed) == 0
+    }
+
+    /// Wakes a sleeper for work that is in another carrier's queue.
+    #[cold]
+    #[inline(never)]
+    pub fn wake_thief(&self) {
+        self.wake_any(self.book.lock(), SEARCHERS | NAPPING);
+    }
+
+    pub fn wake_for_shared(&self) {
+        if self.hands.load(SeqCst) & (SEARCHERS | NONE_TO_WAKE) == 0 {
+            self.wake_any(self.book.lock(), SEARCHERS);
+        }
+    }
+
+    /// Runs `give`, which leaves something for one carrier, and makes sure that the carrier sees it.
+    pub fn hand_to(&self, index: usize, give: impl FnOnce()) {
+        let book = self.book.lock();
+        give();
+        self.wake(book, Some(index));
+    }
+
+    pub fn shared_len(&self) -> usize {
+        self.shared_len.load(Relaxed)
+    }
+
+    /// Adds threads that are not bound to the shared queue.
+    pub fn share(&self, threads: Batch) {
+        let mut book = self.book.lock();
+        book.shared.append(threads);
+        self.shared_len.store(book.shared.len(), Relaxed);
+        // Either this sees that the last searcher has stopped, or its `call_for_help` sees the length.
+        fence(SeqCst);
+        self.wake_any(book, SEARCHERS);
+    }
+
+    /// One carrier's portion of the shared queue.
+    pub fn take_shared(&self) -> Batch {
+        if self.shared_len() == 0 {
+            return Batch::new();
+        }
+        let mut book = self.book.lock();
+        let count = book.shared.len().div_ceil(self.width).min(MOST_MOVED);
+        let taken = book.shared.take(count);
+        self.shared_len.store(book.shared.len(), Relaxed);
+        taken
+    }
+
+    pub fn begin_search(&self) {
+        self.hands.fetch_add(SEARCHING, SeqCst);
+    }
+
+    /// Returns true for the last searcher, who must call for help if there is more work.
+    pub fn end_search(&self) -> bool {
+        self.hands.fetch_sub(SEARCHING, SeqCst) & SEARCHERS == SEARCHING
+    }
+
+    pub fn searchers(&self) -> usize {
+        (self.hands.load(Relaxed) & SEARCHERS) as usize
+    }
+
+    /// Whether this carrier is a spare that is not needed, and should take no more work.
+    pub fn is_surplus(&self, index: usize) -> bool {
+        index >= self.width && self.too_many_spares.load(Relaxed)
+    }
+
+    /// Ends a search that found nothing. After [`Order::Sleep`] the carrier must call for help, since work may
+    /// have been left to it while it searched. `nap` is cleared if another carrier already naps.
+    pub fn lie_down(&self, index: usize, nap: &mut bool, has_own_work: impl FnOnce() -> bool) -> Order {
+        let mut book = self.book.lock();
+        if book.stopping {
+            return Order::Stop;
+        }
+        self.set_excused_in(&mut book, index, false);
+        if has_own_work() || !(book.shared.is_empty() || self.is_surplus(index)) {
+            return Order::Search;
+        }
+        *nap &= book.napper.is_none();
+        book.napper = book.napper.or(nap.then_some(index));
+        book.seats[index].0 = Duty::Asleep;
+        book.sleepers[usize::from(index >= self.width)].push(index);
+        self.publish(&book);
+        self.end_search();
+        Order::Sleep
+    }
+
+    /// Ends a sleep, and leaves the carrier searching. Returns false if it has retired instead.
+    pub fn rise(&self, index: usize, may_retire: bool) -> bool {
+        let mut book = self.book.lock();
+        let retires = may_retire && book.spares > book.excused && self.unlist(&mut book, index).is_some();
+        if retires {
+            self.vacate_in(&mut book, index);
+        } else {
+            self.rouse(&mut book, index);
+        }
+        self.alert_watchdog(book);
+        !retires
+    }
+
+    fn alert_watchdog(&self, mut book: MutexGuard<'_, Book>) {
+        if std::mem::take(&mut book.watchdog_rests) {
+            drop(book);
+            self.watchdog.raise();
+        }
+    }
+
+    /// Counts a new carrier as awake.
+    pub fn occupy(&self, index: usize, signal: &'static Signal) {
+        let mut book = self.book.lock();
+        book.seats[index] = (Duty::Awake, Some(signal));
+        book.spares += usize::from(index >= self.width);
+        self.publish(&book);
+    }
+
+    /// Undoes [`Self::occupy`] for a carrier that did not start.
+    pub fn vacate(&self, index: usize) {
+        self.vacate_in(&mut self.book.lock(), index);
+    }
+
+    fn vacate_in(&self, book: &mut Book, index: usize) {
+        book.seats[index].0 = Duty::Vacant;
+        book.spares -= usize::from(index >= self.width);
+        self.publish(book);
+    }
+
+    /// The index for a new spare, if one is needed and allowed.
+    pub fn seat_for_spare(&self) -> Option<usize> {
+        let book = self.book.lock();
+        let vacant = |&index: &usize| book.seats[index].0 == Duty::Vacant;
+        (book.spares < book.excused && !book.stopping).then(|| (self.width..book.seats.len()).find(vacant))?
+    }
+
+    pub fn spares(&self) -> usize {
+        self.book.lock().spares
+    }
+
+    /// Has no effect on a carrier that is not awake.
+    pub fn set_excused(&self, index: usize, excused: bool) {
+        let mut book = self.book.lock();
+        self.set_excused_in(&mut book, index, excused);
+        if !excused {
+            self.alert_watchdog(book);
+        }
+    }
+
+    fn set_excused_in(&self, book: &mut Book, index: usize, excused: bool) {
+        (book.seats[index].0, book.excused) = match (book.seats[index].0, excused) {
+            (Duty::Awake, true) => (Duty::Excused, book.excused + 1),
+            (Duty::Excused, false) => (Duty::Awake, book.excused - 1),
+            _ => return,
+        };
+        self.publish(book);
+    }
+
+    /// Copies out what each carrier is doing.
+    pub fn duties(&self, duties: &mut [Duty]) {
+        duties.iter_mut().zip(&self.book.lock().seats).for_each(|(duty, seat)| *duty = seat.0);
+    }
+
+    /// Succeeds if no carrier is [`Duty::Awake`]. The first that is raises the watchdog's signal.
+    pub fn let_watchdog_rest(&self) -> bool {
+        let mut book = self.book.lock();
+        let asleep = book.sleepers[0].len() + book.sleepers[1].len();
+        book.watchdog_rests = asleep + book.excused == self.width + book.spares;
+        book.watchdog_rests
+    }
+
+    /// Makes each carrier stop when it next runs out of work.
+    pub fn stop(&self) {
+        let mut book = self.book.lock();
+        book.stopping = true;
+        (0..book.seats.len()).filter_map(|index| self.rouse(&mut book, index)).for_each(Signal::raise);
+    }
+}

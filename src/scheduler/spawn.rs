@@ -1,0 +1,142 @@
+//! Making threads and jobs, and making them ready.
+
+use super::{Carrier, Place, Scheduler};
+use crate::context::{self, SizeClass};
+use crate::sys::atomic::{Relaxed, SeqCst, bump};
+use crate::sys::{Errno, Result};
+use crate::thread::{self, Batch, Entry, Extras, Handle, Thread, flag};
+use std::{ffi::c_void, ptr};
+
+/// What a new thread is made from.
+pub struct Launch {
+    pub entry: Entry,
+    pub argument: *mut c_void,
+    pub class: SizeClass,
+    pub stay: bool,
+    pub detached: bool,
+    pub unstarted: bool,
+    pub extras: Option<Box<Extras>>,
+}
+
+impl Launch {
+    /// # Safety
+    /// `entry` may be called with `argument`, once, on any OS thread.
+    #[inline(always)]
+    pub unsafe fn new(entry: Entry, argument: *mut c_void) -> Self {
+        let class = SizeClass::DEFAULT;
+        Self { entry, argument, class, stay: false, detached: false, unstarted: false, extras: None }
+    }
+}
+
+impl Scheduler {
+    /// `here` is the caller's carrier. `announce` is called once nothing can fail, before anybody else can find
+    /// the thread or it can run.
+    #[inline(always)]
+    pub fn spawn(
+        &self,
+        here: Option<&'static Carrier>,
+        mut launch: Launch,
+        announce: impl FnOnce(Handle, Option<&mut Extras>),
+    ) -> Result {
+        let own = here.filter(|carrier| ptr::eq(carrier.scheduler, self));
+        let thread = self.allocate(here, launch.entry, launch.argument)?;
+        let reserved = match here {
+            Some(carrier) => carrier.stacks.reserve(launch.class),
+            None => context::reserve(launch.class, 1).map(drop),
+        };
+        reserved.inspect_err(|_| thread::release(thread, here.map(Carrier::blocks)))?;
+        thread.class.set(launch.class);
+        thread.set_flags(if launch.stay { flag::STAY } else { 0 });
+        announce(thread.handle(), launch.extras.as_deref_mut());
+        if let Some(extras) = launch.extras {
+            thread.set_extras(extras);
+        }
+        self.count_spawn(own);
+        thread.transition_to_live(launch.detached, launch.unstarted);
+        match own {
+            _ if launch.unstarted => {}
+            Some(carrier) => {
+                carrier.queue.push_new(carrier.token(), thread);
+                carrier.offer_work();
+            }
+            None => self.roster.share(Batch::of(thread)),
+        }
+        Ok(())
+    }
+
+    /// Queues a job: some carrier will call `run(value)` on its own stack.
+    ///
+    /// # Safety
+    /// As for [`Launch::new`].
+    #[inline]
+    pub unsafe fn submit(&self, run: Entry, value: *mut c_void, place: Place) -> Result {
+        let here = Carrier::current();
+        let job = self.allocate(here, run, value)?;
+        job.set_flags(flag::JOB);
+        self.count_spawn(here.filter(|carrier| ptr::eq(carrier.scheduler, self)));
+        wake(here, job, place);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn allocate(&self, here: Option<&Carrier>, entry: Entry, value: *mut c_void) -> Result<&'static Thread> {
+        if self.closing.load(Relaxed) {
+            return Err(Errno::SHUTDOWN);
+        }
+        let thread = thread::allocate(here.map(Carrier::blocks))?;
+        thread.scheduler.store(ptr::from_ref(self).cast_mut().cast(), Relaxed);
+        thread.entry.set(Some(entry));
+        thread.value.set(value);
+        Ok(thread)
+    }
+
+    #[inline(always)]
+    fn count_spawn(&self, own: Option<&Carrier>) {
+        match own {
+            Some(carrier) => bump(&carrier.counters.spawned, 1),
+            None => self.spawned_outside.fetch_add(1, SeqCst),
+        };
+    }
+}
+
+impl Carrier {
+    #[inline(always)]
+    pub(super) fn can_run(&self, thread: &Thread) -> bool {
+        self.scheduler.owns(thread)
+            && (!thread.has(flag::BOUND) || usize::from(thread.carrier.load(Relaxed)) == self.index)
+    }
+
+    #[inline(always)]
+    pub(super) fn offer_work(&self) {
+        if self.scheduler.roster.has_idle_hands() && self.queue.movable() > 0 {
+            self.scheduler.roster.wake_thief();
+        }
+    }
+}
+
+/// Makes a thread ready. The caller has claimed or started it, and `here` is the caller's carrier.
+#[inline(always)]
+pub fn wake(here: Option<&Carrier>, thread: &'static Thread, place: Place) {
+    match here {
+        Some(carrier) if carrier.can_run(thread) => {
+            carrier.queue.push(carrier.token(), thread, place);
+            carrier.offer_work();
+        }
+        _ => wake_elsewhere(thread),
+    }
+}
+
+#[inline(never)]
+fn wake_elsewhere(thread: &'static Thread) {
+    if thread.has(flag::BLOCKS) {
+        return thread.signal.raise();
+    }
+    // SAFETY: a runtime outlives its threads, and this one cannot end before it is queued.
+    let scheduler = unsafe { &*thread.scheduler.load(Relaxed).cast::<Scheduler>() };
+    if thread.has(flag::BOUND) {
+        let carrier = scheduler.carrier(thread.carrier.load(Relaxed).into());
+        scheduler.roster.hand_to(carrier.index, || carrier.queue.push(None, thread, Place::Back));
+    } else {
+        scheduler.roster.share(Batch::of(thread));
+    }
+}

@@ -1,0 +1,140 @@
+//! The one way to park, and the waits on threads themselves.
+//!
+//! Every wait has the same four steps, for virtual threads and OS threads alike:
+//!
+//! 1. [`Caller::arm`], and enlist with each source under that source's lock.
+//! 2. [`Caller::park`], which adds the deadline and the cancel request as sources.
+//! 3. One source wins [`Thread::claim`], and calls [`Caller::wake`] once it has released its lock.
+//! 4. The thread withdraws from the sources that lost.
+
+mod limit;
+mod threads;
+
+pub use limit::{Limit, Timeout};
+pub use threads::{cancel, detach, start};
+
+use crate::base::Token;
+use crate::scheduler::{self, Carrier, Place};
+use crate::sys::clock::NEVER;
+use crate::sys::{Errno, Result};
+use crate::thread::{Outcome, Reason, Thread, WaitMode, flag};
+
+/// Whoever is making the current call into weft. It must not be kept across a call into the program, which may
+/// move the thread to another carrier.
+pub struct Caller {
+    thread: &'static Thread,
+    carrier: Option<&'static Carrier>,
+}
+
+/// The control block with which the calling OS thread waits.
+#[inline(never)]
+fn own_block() -> &'static Thread {
+    thread_local!(static BLOCK: Thread = Thread::new(flag::BLOCKS));
+    // SAFETY: the block has no destructor, and others refer to it only while its OS thread waits.
+    BLOCK.with(|block| unsafe { &*std::ptr::from_ref(block) })
+}
+
+impl Caller {
+    #[inline(always)]
+    pub fn current() -> Self {
+        let carrier = Carrier::current();
+        Self { thread: carrier.and_then(Carrier::thread).unwrap_or_else(own_block), carrier }
+    }
+
+    #[cfg(all(test, loom))]
+    pub fn for_model(thread: &'static Thread) -> Self {
+        Self { thread, carrier: None }
+    }
+
+    #[inline(always)]
+    pub fn thread(&self) -> &'static Thread {
+        self.thread
+    }
+
+    #[inline(always)]
+    pub fn carrier(&self) -> Option<&'static Carrier> {
+        self.carrier
+    }
+
+    /// The carrier, if the caller is a virtual thread that can leave it.
+    #[inline(always)]
+    fn mounted_on(&self) -> Option<&'static Carrier> {
+        self.carrier.filter(|_| !self.thread.has(flag::BLOCKS))
+    }
+
+    #[inline(always)]
+    pub fn token(&self) -> Option<&'static Token> {
+        self.carrier.and_then(Carrier::token)
+    }
+
+    /// Fails if a wait that can be cancelled must not begin.
+    #[inline(always)]
+    pub fn check_cancel(&self) -> Result {
+        if self.thread.is_cancelled() && !self.thread.is_shielded() { Err(Errno::CANCELED) } else { Ok(()) }
+    }
+
+    /// Makes a thread that the caller has claimed ready. It runs here next, unless another carrier takes it.
+    #[inline(always)]
+    pub fn wake(&self, thread: &'static Thread) {
+        scheduler::wake(self.carrier, thread, Place::Next);
+    }
+
+    /// Begins a wait on one source. [`Self::park`] must follow.
+    #[inline(always)]
+    pub fn arm(&self, reason: Reason, limit: Limit) {
+        let mode = match (limit.cancellable, limit.deadline) {
+            (true, _) => WaitMode::Cancellable,
+            (false, NEVER) => WaitMode::OneSource,
+            (false, _) => WaitMode::Uncancellable,
+        };
+        self.thread.arm(reason, mode);
+    }
+
+    /// Returns when the wait has been claimed, by a source or by `limit`.
+    #[inline(always)]
+    pub fn park(&mut self, limit: Limit) -> Outcome {
+        let thread = self.thread;
+        if limit.cancellable && thread.is_cancelled() && thread.claim(Outcome::CANCELLED) {
+            return Outcome::CANCELLED;
+        }
+        match self.mounted_on() {
+            Some(carrier) => {
+                let timers = (limit.deadline != NEVER).then(|| carrier.set_timer(thread, limit.deadline));
+                self.carrier = Some(carrier.suspend(thread));
+                if let Some(timers) = timers.filter(|_| thread.outcome() != Outcome::TIMED_OUT) {
+                    timers.cancel(self.token(), thread);
+                }
+            }
+            None => block(thread, limit.deadline),
+        }
+        thread.outcome()
+    }
+
+    #[inline(always)]
+    pub fn yield_now(&mut self) {
+        match self.mounted_on() {
+            Some(carrier) => self.carrier = Some(carrier.yield_now(self.thread)),
+            None => std::thread::yield_now(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn sleep(&mut self, duration: Timeout) -> Result {
+        self.check_cancel()?;
+        if duration.is_zero() {
+            self.yield_now();
+            return Ok(());
+        }
+        let limit = self.limit(duration);
+        self.arm(Reason::Sleep, limit);
+        if self.park(limit) == Outcome::CANCELLED { Err(Errno::CANCELED) } else { Ok(()) }
+    }
+}
+
+#[inline(never)]
+fn block(thread: &Thread, deadline: i64) {
+    // A source that wins against the deadline is about to raise the signal, and must find the block still there.
+    if !thread.signal.wait(deadline) && !thread.claim(Outcome::TIMED_OUT) {
+        thread.signal.wait(NEVER);
+    }
+}

@@ -1,0 +1,62 @@
+//! What one thread can do to another, by its handle.
+
+use super::{Caller, Limit, Timeout};
+use crate::scheduler::{self, Carrier, Place};
+use crate::sys::{Errno, Result};
+use crate::thread::{self, Handle, Joining, Outcome, Reason, Thread};
+use std::{ffi::c_void, ptr};
+
+pub fn start(handle: Handle) -> Result {
+    let thread = thread::find(handle)?;
+    thread.transition_to_started(handle)?;
+    scheduler::wake(Carrier::current(), thread, Place::Back);
+    Ok(())
+}
+
+pub fn cancel(handle: Handle) -> Result {
+    let thread = thread::find(handle)?;
+    if thread.transition_to_cancelled(handle)? {
+        scheduler::wake(Carrier::current(), thread, Place::Back);
+    }
+    Ok(())
+}
+
+pub fn detach(handle: Handle) -> Result {
+    let thread = thread::find(handle)?;
+    if thread.transition_to_detached(handle)? {
+        thread::release(thread, Carrier::current().map(Carrier::blocks));
+    }
+    Ok(())
+}
+
+impl Caller {
+    /// Waits for a thread to end, uses up its handle and returns its result.
+    #[inline(always)]
+    pub fn join(&mut self, handle: Handle, timeout: Timeout) -> Result<*mut c_void> {
+        let thread = thread::find(handle)?;
+        self.await_end(thread, handle, timeout)?;
+        let result = thread.value.get();
+        thread::release(thread, self.carrier.map(Carrier::blocks));
+        Ok(result)
+    }
+
+    #[inline(always)]
+    pub fn await_end(&mut self, thread: &'static Thread, handle: Handle, timeout: Timeout) -> Result {
+        if ptr::eq(thread, self.thread) && thread.handle() == handle {
+            return Err(Errno::DEADLK);
+        }
+        if let Joining::Ended = thread.transition_to_joining(handle, !timeout.is_zero())? {
+            return Ok(());
+        }
+        let limit = Limit::uncancellable(timeout.deadline());
+        self.arm(Reason::Join, limit);
+        thread.set_joiner(self.thread);
+        if let Some(carrier) = self.mounted_on() {
+            carrier.promote(thread);
+        }
+        if self.park(limit) == Outcome::TIMED_OUT && thread.abandon_join(self.thread) {
+            return Err(Errno::TIMEDOUT);
+        }
+        Ok(())
+    }
+}
