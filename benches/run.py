@@ -3,6 +3,7 @@
 
 import argparse
 import math
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -68,6 +69,9 @@ def parse() -> argparse.Namespace:
 
 def main() -> int:
     args = parse()
+    # Unwinding stops the program that is running, which would otherwise go on for ever.
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
     directory = args.programs.resolve()
     programs = [
         p

@@ -79,6 +79,13 @@ class RunnerTest(unittest.TestCase):
         self.assertEqual(self.first_row("park", "--rounds", "3")["weft"], "9.0")
         self.assertEqual((self.directory / "order").read_text().split(), ["weft", "go"] * 3)
 
+    def test_a_peer_that_is_far_behind_runs_once(self) -> None:
+        script = 'echo {} >>order; printf "park {} ns\\npark_mem 1 bytes\\n"'
+        for name, value in {"weft": 100, "go": 100, "tokio": 10, "may": 20}.items():
+            self.program(name, script.format(name, value))
+        self.bench("park", "--rounds", "2")
+        self.assertEqual((self.directory / "order").read_text().split()[4:], ["weft", "tokio", "may"])
+
     def test_the_size_of_skynet_stays_a_power_of_ten(self) -> None:
         self.program("weft", steady("$2"))
         self.assertEqual(self.first_row("skynet", "--size", "8")["weft"], "10,000,000")

@@ -10,8 +10,8 @@ from .process import Sample
 
 MISSING, FAILED, ABSENT = "missing", "failed", "-"
 
-# A peer this far behind another on every figure cannot become the best, so one run of it is enough.
-HOPELESS = 4
+# A peer this far behind another on a workload's first figure cannot become the best, so one run of it is enough.
+HOPELESS = 3
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def is_hopeless(entrant: Entrant, entrants: list[Entrant]) -> bool:
     if mine is None or entrant.program.role != "peer":
         return False
     rivals = [e.result for e in entrants if e.program.role == "peer" and e.result]
-    return any(all(a > HOPELESS * b for a, b in zip(mine, rival, strict=True)) for rival in rivals)
+    return any(mine[0] > HOPELESS * rival[0] for rival in rivals)
 
 
 def cell(forms: list[Entrant], index: int) -> float | str:

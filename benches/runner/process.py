@@ -107,6 +107,7 @@ def run(command: list[str], workload: Workload, warm_up: float, timeout: float) 
         if status == os.EX_USAGE:
             raise Unsupported
         errors.seek(0)
-        said = " ".join(errors.read().decode(errors="replace").split())[:160]
+        # Folders are cut from paths, to leave room for the reason.
+        said = " ".join(re.sub(r"(?<!\S)/\S*/", "", errors.read().decode(errors="replace")).split())[:160]
         ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         raise Failed(f"{ending}: {said}" if said else ending)
