@@ -10,7 +10,7 @@ from .process import Sample
 
 MISSING, FAILED, ABSENT = "missing", "failed", "-"
 
-# A peer this far behind another on a workload's first figure cannot become the best, so one run of it is enough.
+# A peer this far behind another on a workload's first figure cannot become the best: one run is enough.
 HOPELESS = 3
 
 
