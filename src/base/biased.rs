@@ -65,7 +65,10 @@ impl<T> BiasedLock<T> {
             self.acquire(token);
         }
         // SAFETY: the bias or the spin lock keeps all others out.
-        let result = self.value.with_mut(|value| f(unsafe { &mut *value }));
+        let result = self.value.with_mut(
+            #[inline(always)]
+            |value| f(unsafe { &mut *value }),
+        );
         match biased {
             Some(token) => token.0.store(0, Release),
             // Release: pairs with the swap in `acquire`.

@@ -47,16 +47,18 @@ unsafe impl Stack for Borrowed {
 #[inline(always)]
 pub unsafe fn leave(stack: Range<usize>, body: impl FnOnce(Context) -> (Context, usize)) -> usize {
     type Way = Yielder<(), usize>;
-    let relay = move |way_back: &Way, ()| {
-        let link = std::ptr::from_ref(way_back).cast::<std::cell::Cell<usize>>();
-        // SAFETY: a `Yielder` is one word in a cell, which holds the parent's stack pointer and is all that
-        // `suspend` uses. Clearing it ends the chain of frame pointers, which would lead into the parent.
-        let (next, word) = body(Context(unsafe { &*link }.replace(0)));
-        // SAFETY: the word was a `Yielder`, and its parent is still suspended.
-        unsafe { mem::transmute::<usize, Way>(next.0) }.suspend(word);
-        // SAFETY: the coroutine is forgotten, so nothing resumes it.
-        unsafe { std::hint::unreachable_unchecked() }
-    };
+    // A call that is still open at the `suspend` would unbalance the CPU's return stack, so it must all be inlined.
+    let relay = std::convert::identity(
+        #[inline(always)]
+        move |way_back: &Way, ()| {
+            let link = std::ptr::from_ref(way_back).cast::<std::cell::Cell<usize>>();
+            // SAFETY: a `Yielder` is one word in a cell, which holds the parent's stack pointer and is all that
+            // `suspend` uses. Clearing it ends the chain of frame pointers, which would lead into the parent.
+            let (next, word) = body(Context(unsafe { &*link }.replace(0)));
+            // SAFETY: the word was a `Yielder`, and its parent is still suspended.
+            unsafe { mem::transmute::<usize, Way>(next.0) }.suspend(word);
+        },
+    );
     // SAFETY: the closure is moved to `stack`, and the caller answers for what it refers to.
     let mut coroutine = ManuallyDrop::new(unsafe { Coroutine::with_stack_unchecked(Borrowed(stack), relay) });
     match coroutine.resume(()) {

@@ -72,19 +72,33 @@ impl Carrier {
         let saved = self.ambient.save();
         let fresh = to.is_fresh();
         let stack = if fresh { self.equip(to).range() } else { self.relay.range() };
-        let body = move |context| {
-            if from.has(flag::MOVABLE_GUARD) {
-                stack_of(from).release_guard();
-            }
-            // This comes before the wait in `mount`, or two carriers that swap threads would wait for each other.
-            from.transition_to_suspended(context);
-            if fresh { self.run_new(to) } else { self.mount(to) }
+        // SAFETY: the stack is this carrier's relay, or was just taken for `to`. The closure owns all that it
+        // uses, and every one of them passes on the carrier that it ends on.
+        let carrier = unsafe {
+            &*(context::leave(
+                stack,
+                #[inline(always)]
+                move |context| self.hand_over(from, context, to, fresh),
+            ) as *const Self)
         };
-        // SAFETY: the stack is this carrier's relay, or was just taken for `to`. `body` owns all that it uses.
-        // Every body passes on the carrier that it ends on.
-        let carrier = unsafe { &*(context::leave(stack, body) as *const Self) };
         carrier.ambient.restore(saved);
         carrier
+    }
+
+    #[inline(always)]
+    fn hand_over(
+        &'static self,
+        from: &Thread,
+        context: Context,
+        to: &'static Thread,
+        fresh: bool,
+    ) -> (Context, usize) {
+        if from.has(flag::MOVABLE_GUARD) {
+            stack_of(from).release_guard();
+        }
+        // This comes before the wait in `mount`, or two carriers that swap threads would wait for each other.
+        from.transition_to_suspended(context);
+        if fresh { self.run_new(to) } else { self.mount(to) }
     }
 
     #[inline(always)]

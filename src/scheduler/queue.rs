@@ -70,7 +70,8 @@ impl Ready {
     #[inline]
     fn prefetch(&self) {
         let Some(first) = self.line.front() else { return };
-        (0..4).for_each(|line| cpu::prefetch(first.stack_pointer() + 64 * line));
+        let frames = first.stack_pointer();
+        (0..3).for_each(|line| cpu::prefetch(frames + 64 * line));
         if let Some(second) = self.line.after(first) {
             (0..2).for_each(|line| cpu::prefetch(std::ptr::from_ref(second) as usize + 64 * line));
         }
@@ -84,12 +85,16 @@ impl RunQueue {
 
     #[inline(always)]
     fn with<R>(&self, key: Key, f: impl FnOnce(&mut Ready) -> R) -> R {
-        self.ready.with(key, |ready| {
-            let result = f(ready);
-            let len = ready.line.len() + usize::from(ready.next.is_some());
-            self.counts.store((ready.bound as u64) << 32 | len as u64, Relaxed);
-            result
-        })
+        self.ready.with(
+            key,
+            #[inline(always)]
+            |ready| {
+                let result = f(ready);
+                let len = ready.line.len() + usize::from(ready.next.is_some());
+                self.counts.store((ready.bound as u64) << 32 | len as u64, Relaxed);
+                result
+            },
+        )
     }
 
     #[inline(always)]
@@ -128,10 +133,14 @@ impl RunQueue {
     /// Puts `thread` at the back and takes the first, which may be the same.
     #[inline(always)]
     pub fn rotate(&self, key: Key, thread: &'static Thread) -> &'static Thread {
-        self.with(key, |ready| {
-            ready.push(thread, Place::Back);
-            ready.pop().unwrap_or(thread)
-        })
+        self.with(
+            key,
+            #[inline(always)]
+            |ready| {
+                ready.push(thread, Place::Back);
+                ready.pop().unwrap_or(thread)
+            },
+        )
     }
 
     /// Makes a thread of this scheduler run next, if it is marked as being in the line. Only for the owner.
