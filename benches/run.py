@@ -80,10 +80,14 @@ def main() -> int:
     ]
     settings = Settings(directory, programs, args.rounds, args.size, args.timeout)
     results = Results()
-    for workload in args.workloads:
-        for carriers in args.carriers or [1, 2]:
-            measure(workload, carriers, settings, results)
-    print(table.render(results, args.markdown))
+    try:
+        for workload in args.workloads:
+            for carriers in args.carriers or [1, 2]:
+                measure(workload, carriers, settings, results)
+    finally:
+        # A run that is stopped still shows what it has measured.
+        if results.rows:
+            print(table.render(results, args.markdown))
     if args.svg:
         # Opened early to report a bad path, but emptied only now: a run that is stopped keeps the old chart.
         with args.svg:

@@ -23,8 +23,8 @@ class Workload:
     step: int | Literal["power of 10"] = 1000
     # A first round that took this many seconds needs no warm-up. 0: the workload is measured cold.
     warm_after: float = math.inf
-    # Seconds that a round spends waiting by design, whatever its size.
-    waits: float = 0
+    # Seconds added to the timeout: for waiting by design, or for touching gigabytes of fresh memory.
+    extra_time: float = 0
     # False where more runs would add only time.
     repeats: bool = True
     # The peers that have it. None: all but the floor.
@@ -76,7 +76,13 @@ WORKLOADS = (
     Workload("skynet", 1_000_000, (Figure("skynet", "ns/op"),), step="power of 10"),
     timed("yield", 10_000_000),
     Workload("sleep", 100_000, (Figure("sleep", "cpu-ns/op"),)),
-    Workload("park", 1_000_000, (Figure("park", "ns/op"), Figure("park_mem", "bytes/task")), warm_after=0),
+    Workload(
+        "park",
+        1_000_000,
+        (Figure("park", "ns/op"), Figure("park_mem", "bytes/task")),
+        warm_after=0,
+        extra_time=30,
+    ),
     timed("pingpong", 1_000_000),
     timed("mpmc", 2_000_000),
     timed("mutex", 5_000_000),
@@ -87,14 +93,14 @@ WORKLOADS = (
     timed("pipeline", 50_000, ("go",)),
     timed("echo", 300_000, ("go", "jdk", "tokio", "may", "boost", "floor")),
     Workload("pinned", 64, (Figure("pinned", "ms"), Figure("pinned_late", "ms")), step=1, warm_after=1),
-    Workload("sleepers", 10_000, (Figure("sleepers", "ms"),), warm_after=0, waits=1, peers=()),
-    Workload("idle", 1, (Figure("idle", "switches/s"),), step=1, warm_after=0, waits=3, peers=()),
+    Workload("sleepers", 10_000, (Figure("sleepers", "ms"),), warm_after=0, extra_time=1, peers=()),
+    Workload("idle", 1, (Figure("idle", "switches/s"),), step=1, warm_after=0, extra_time=3, peers=()),
     Workload(
         "spike",
         200_000,
         (Figure("spike", "% returned", more_is_better=True),),
         warm_after=0,
-        waits=12,
+        extra_time=12,
         repeats=False,
         peers=(),
     ),

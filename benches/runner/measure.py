@@ -91,7 +91,7 @@ def enter(program: Program, workload: Workload, directory: Path) -> list[Entrant
 
 def measure(workload: Workload, carriers: int, settings: Settings, results: Results) -> None:
     size = workload.scaled(settings.size)
-    timeout = settings.timeout * max(1, settings.size) + workload.waits
+    timeout = settings.timeout * max(1, settings.size) + workload.extra_time
     by_program = {p: enter(p, workload, settings.directory) for p in settings.programs}
     entrants = [e for forms in by_program.values() for e in forms]
 
