@@ -178,6 +178,53 @@ const char *weft_strerror(int code);
 int *weft_errno_location(void);
 
 /**
+ * Begins a stay region, in which the caller parks as usual but always resumes on the same OS thread. Other
+ * threads use that OS thread meanwhile, and the caller waits whenever one of them pins it.
+ *
+ * Regions of every kind nest, end with their thread at the latest, and do nothing on an OS thread.
+ *
+ * Errors: -EAGAIN at a depth of 65,535.
+ */
+int weft_stay_enter(void);
+
+/**
+ * Errors: -EPERM outside a stay region.
+ */
+int weft_stay_leave(void);
+
+/**
+ * Begins a pin region, in which the caller has its OS thread to itself, as it must while it holds an OS lock.
+ * A wait blocks the OS thread, and a spare works in its place. Timeouts and cancels work as usual.
+ *
+ * Errors: -EAGAIN at a depth of 65,535.
+ */
+int weft_pin_enter(void);
+
+/**
+ * Errors: -EPERM outside a pin region.
+ */
+int weft_pin_leave(void);
+
+/**
+ * Begins a blocking region: a pin region that announces a blocking call. The carrier is replaced at once, and
+ * no pin is reported.
+ *
+ * Errors: -EAGAIN at a depth of 65,535.
+ */
+int weft_blocking_enter(void);
+
+/**
+ * Errors: -EPERM outside a blocking region.
+ */
+int weft_blocking_leave(void);
+
+/**
+ * Yields if the caller has had its carrier for a whole slice, which is 1 to 2 ms, and is not in a pin region.
+ * Returns 1 if it yielded, and otherwise 0. It reads no clock, so an inner loop can call it.
+ */
+int weft_checkpoint(void);
+
+/**
  * Starts a runtime besides the default one. In the child of a later fork it gives -EINVAL.
  *
  * Errors: -EINVAL; -ENOMEM; -EAGAIN if the OS has no more threads to give.

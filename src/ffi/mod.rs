@@ -8,5 +8,6 @@
 
 mod convert;
 mod error;
+mod region;
 mod runtime;
 mod thread;

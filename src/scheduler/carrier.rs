@@ -1,6 +1,6 @@
 //! What one carrier owns.
 
-use super::{Scheduler, anchor::Anchor, queue::RunQueue, search::Habits, upkeep::Pace};
+use super::{Scheduler, anchor::Anchor, queue::RunQueue, region::Regions, search::Habits, upkeep::Pace};
 use crate::base::Token;
 use crate::context::{Ambient, OwnStack, StackCache};
 use crate::driver::Timers;
@@ -48,7 +48,8 @@ pub struct Carrier {
     /// How many threads are bound to it.
     pub(super) residents: Cell<usize>,
     /// The number of switches at which the watchdog last found it stalled.
-    stalled_at: AtomicU64,
+    pub(super) stalled_at: AtomicU64,
+    pub(super) regions: Regions,
     pub(super) os_thread: Mutex<Option<OsThread>>,
     pub(super) signal_stack: OwnStack,
     pub(super) stacks: StackCache,
@@ -80,6 +81,7 @@ impl Carrier {
             habits: Habits::default(),
             residents: Cell::new(0),
             stalled_at: AtomicU64::new(u64::MAX),
+            regions: Regions::default(),
             os_thread: Mutex::new(None),
             signal_stack: OwnStack::new()?,
             stacks: StackCache::new(),
@@ -161,7 +163,9 @@ impl Carrier {
         self.due.store(0, Relaxed);
     }
 
-    pub(super) fn is_stalled(&self) -> bool {
+    /// Whether its thread has had it for a whole tick of the watchdog, or has stepped it aside.
+    #[inline(always)]
+    pub fn is_stalled(&self) -> bool {
         self.stalled_at.load(Relaxed) == self.switches()
     }
 

@@ -171,7 +171,7 @@ impl Carrier {
     fn end(&'static self, thread: &'static Thread) {
         self.running.store(ptr::null_mut(), Relaxed);
         if thread.has(flag::BOUND) {
-            self.residents.set(self.residents.get() - 1);
+            self.evict(thread);
         }
         // A joiner must find it counted.
         bump(&self.counters.ended, 1);

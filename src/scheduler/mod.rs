@@ -22,6 +22,7 @@ mod carrier;
 mod crew;
 mod dispatch;
 pub mod queue;
+mod region;
 pub mod roster;
 mod search;
 mod spawn;
@@ -30,6 +31,7 @@ mod upkeep;
 pub use anchor::reset_after_fork;
 pub use carrier::{Carrier, Counters};
 pub use queue::Place;
+pub use region::{Absence, Region};
 pub use spawn::{Launch, wake};
 pub use upkeep::next_job;
 

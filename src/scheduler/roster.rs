@@ -264,6 +264,10 @@ impl Roster {
         self.book.lock().spares
     }
 
+    pub fn excused(&self) -> usize {
+        self.book.lock().excused
+    }
+
     /// Has no effect on a carrier that is not awake.
     pub fn set_excused(&self, index: usize, excused: bool) {
         let mut book = self.book.lock();

@@ -15,6 +15,7 @@ impl Errno {
     pub const INVAL: Self = Self(libc::EINVAL);
     pub const NAMETOOLONG: Self = Self(libc::ENAMETOOLONG);
     pub const NOMEM: Self = Self(libc::ENOMEM);
+    pub const PERM: Self = Self(libc::EPERM);
     pub const SHUTDOWN: Self = Self(libc::ESHUTDOWN);
     pub const SRCH: Self = Self(libc::ESRCH);
     pub const TIMEDOUT: Self = Self(libc::ETIMEDOUT);

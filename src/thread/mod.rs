@@ -8,7 +8,7 @@
 //! | `queue_links`, `queued_on` | the holder of the run queue that it is in |
 //! | `timer` | the holder of the timer wheel that it is in |
 //! | `outcome` | the winner of its wait, and then the thread |
-//! | `entry`, `value`, `class`, `stack`, `flags`, `shields` | its spawner until it is queued, and then the thread |
+//! | `entry`, `value`, `class`, `stack`, `flags`, `shields`, `stays` | its spawner until it is queued, and then the thread |
 //!
 //! Blocks are never freed, so a `&'static Thread` is always safe to read, though the block may have been reused.
 
@@ -70,6 +70,8 @@ pub struct Thread {
     passed_over: AtomicBool,
     /// How many shields it is inside.
     pub shields: Cell<u16>,
+    /// How many stay regions it is inside.
+    pub stays: Cell<u16>,
 
     pub timer: TimerEntry,
     pub entry: Cell<Option<Entry>>,
@@ -203,6 +205,7 @@ impl Thread {
             class: Cell::new(SizeClass::DEFAULT),
             passed_over: AtomicBool::new(false),
             shields: Cell::new(0),
+            stays: Cell::new(0),
             signal: Signal::new(),
             timer: TimerEntry { links: Links::new(), tick: Cell::new(0), slot: Cell::new(None) },
             entry: Cell::new(None),

@@ -3,7 +3,6 @@
 use super::Caller;
 use crate::sys::clock::{self, NEVER};
 use crate::sys::{Errno, Result};
-use crate::thread::flag;
 
 /// A span of nanoseconds. The clock is not read until a wait really begins.
 #[derive(Clone, Copy)]
@@ -46,7 +45,6 @@ impl Caller {
     /// The usual limit: the timeout, and a cancel outside a shield.
     #[inline(always)]
     pub fn limit(&self, timeout: Timeout) -> Limit {
-        let cancellable = !self.thread.is_shielded() && (cfg!(loom) || !self.thread.has(flag::BLOCKS));
-        Limit { deadline: timeout.deadline(), cancellable }
+        Limit { deadline: timeout.deadline(), cancellable: !self.thread.is_shielded() }
     }
 }

@@ -105,7 +105,7 @@ impl Caller {
                     timers.cancel(self.token(), thread);
                 }
             }
-            None => block(thread, limit.deadline),
+            None => block(thread, self.carrier, limit.deadline),
         }
         thread.outcome()
     }
@@ -116,6 +116,14 @@ impl Caller {
             Some(carrier) => self.carrier = Some(carrier.yield_now(self.thread)),
             None => std::thread::yield_now(),
         }
+    }
+
+    /// Yields if the running thread has used up its slice, and says whether it did.
+    #[inline(always)]
+    pub fn checkpoint() -> bool {
+        let Some(carrier) = Carrier::current().filter(|carrier| carrier.is_stalled()) else { return false };
+        let thread = carrier.thread().filter(|thread| !thread.has(flag::BLOCKS));
+        thread.map(|thread| carrier.yield_now(thread)).is_some()
     }
 
     #[inline(always)]
@@ -132,7 +140,14 @@ impl Caller {
 }
 
 #[inline(never)]
-fn block(thread: &Thread, deadline: i64) {
+fn block(thread: &Thread, carrier: Option<&Carrier>, deadline: i64) {
+    match carrier {
+        Some(carrier) => carrier.absent_for(|| await_signal(thread, deadline)),
+        None => await_signal(thread, deadline),
+    }
+}
+
+fn await_signal(thread: &Thread, deadline: i64) {
     // A source that wins against the deadline is about to raise the signal, and must find the block still there.
     if !thread.signal.wait(deadline) && !thread.claim(Outcome::TIMED_OUT) {
         thread.signal.wait(NEVER);

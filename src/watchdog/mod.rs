@@ -66,7 +66,10 @@ impl Round {
             let now = clock::now();
             let (moved, mut next) = self.inspect(now);
             // Resting costs a wake-up, so it waits for a whole tick in which nothing has run.
-            if moved || !self.scheduler.roster().let_watchdog_rest() {
+            // A carrier that has stepped aside since the look has timers that nobody else will fire.
+            let roster = self.scheduler.roster();
+            let seen = self.watches.iter().filter(|watch| watch.kind.is_some()).count();
+            if moved || !roster.let_watchdog_rest() || roster.excused() > seen {
                 next = next.min(now + self.tick);
             }
             self.scheduler.watchdog_signal().wait(next.min(context::trim(now)));

@@ -29,17 +29,21 @@ impl Watch {
         let is_occupied = matches!(duty, Duty::Awake | Duty::Excused) && carrier.is_occupied();
         let os_thread = is_occupied.then(|| carrier.os_thread()).flatten();
         let sample = os_thread.and_then(|os_thread| Some((now, os_thread.cpu_time()?)));
+        let absent = is_occupied && carrier.absence().is_some();
         let (false, Some(os_thread), Some(before), Some(after)) = (moved, os_thread, self.sample, sample)
         else {
-            *self = Self { switches, sample, ..Self::default() };
+            *self = Self { switches, sample, kind: absent.then_some(Kind::Blocked), ..Self::default() };
             return moved;
         };
         let (elapsed, computed) = (after.0 - before.0, after.1 - before.1);
         let was_blocked = self.kind == Some(Kind::Blocked);
-        let blocked = was_blocked && computed == 0
+        let blocked = absent
+            || was_blocked && computed == 0
             || computed < elapsed / 2 && !os_thread.is_runnable().unwrap_or(computed > 0);
         self.kind = Some(if blocked { Kind::Blocked } else { Kind::Busy });
-        self.duration += if blocked && was_blocked { elapsed } else { computed };
+        if carrier.absence() != Some(crate::scheduler::Absence::Announced) {
+            self.duration += if blocked && was_blocked { elapsed } else { computed };
+        }
         self.sample = sample;
         false
     }
