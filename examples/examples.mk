@@ -5,10 +5,14 @@ EXAMPLE_DIR := target/examples
 EXAMPLE_INPUTS := $(sort $(HEADER) $(wildcard include/*)) $(LIB)
 EXAMPLES := $(addprefix target/,$(basename $(sort $(wildcard examples/c/*.c examples/cpp/*.cpp))))
 
-.PHONY: examples test-examples
+.PHONY: examples test-examples demo-c
 TEST_TARGETS += test-examples
+DEMO_TARGETS += demo-c
 
 examples: $(EXAMPLES)
+
+demo-c: $(EXAMPLE_DIR)/c/demo
+	@$<
 
 test-examples: $(EXAMPLES)
 	@passed=0; failed=0; \

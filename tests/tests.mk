@@ -9,8 +9,11 @@ TEST_HEADERS := $(sort $(HEADER) $(wildcard include/* tests/support/*.h tests/su
 TEST_INPUTS := $(HARNESS) $(TEST_HEADERS) $(LIB)
 
 # NAME-lto is NAME.c with link-time optimization, and NAME-static is NAME.c linked against libweft.a.
-C_TESTS := $(patsubst tests/c/%.c,%,$(wildcard tests/c/*.c))
+C_TESTS := $(patsubst tests/c/%.c,%,$(wildcard tests/c/*.c)) switching-lto process-static
 CPP_TESTS := $(patsubst tests/cpp/%.cpp,%,$(wildcard tests/cpp/*.cpp))
+
+# These ask more of the machine than a compiler, so test-c-extra runs them instead of test-c.
+EXTRA_C_TESTS := cpu_quota
 
 # $(call chosen_tests,FOLDER,NAMES) gives the programs that ONLY selects.
 chosen_tests = $(addprefix $(TEST_DIR)/$(1)/,$(sort $(filter $(or $(ONLY),%),$(2))))
@@ -21,11 +24,14 @@ $(if $(ONLY),$(if $^,,$(error no test is named $(ONLY))))
 @status=0; for program in $^; do $$program $(CASE) || status=1; done; exit $$status
 endef
 
-.PHONY: test-c test-cpp test-cpp-clang
+.PHONY: test-c test-c-extra test-cpp test-cpp-clang
 TEST_TARGETS += test-c test-cpp
-EXTRA_TEST_TARGETS += test-cpp-clang
+EXTRA_TEST_TARGETS += test-c-extra test-cpp-clang
 
-test-c: $(call chosen_tests,c,$(C_TESTS))
+test-c: $(call chosen_tests,c,$(filter-out $(EXTRA_C_TESTS),$(C_TESTS)))
+	$(run_tests)
+
+test-c-extra: $(call chosen_tests,c,$(EXTRA_C_TESTS))
 	$(run_tests)
 
 test-cpp: $(call chosen_tests,cpp,$(CPP_TESTS))

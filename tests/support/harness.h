@@ -49,6 +49,9 @@ enum {
 
 void test_add(const char *name, void (*body)(void), int where);
 
+/* A long case calls this as it goes, so that a slow machine is not taken for a hang. It renews the limit. */
+void note_progress(void);
+
 /* WEFT_CARRIERS as a number, or 0 if it is unset. */
 int test_carriers(void);
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <glob.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,8 +42,11 @@ static const kernel_choice KERNELS[] = {{KERNEL_NEW, "", NULL},
 
 static test_case *cases, **cases_end = &cases;
 
-/* Shared with the case's process, so that a stray exit(0) is not taken for a pass. */
-static volatile bool *reached_end;
+/* Shared with the case's process. */
+static struct {
+    atomic_bool reached_end; /* so that a stray exit(0) is not taken for a pass */
+    atomic_bool progressed;
+} * report;
 
 void test_add(const char *name, void (*body)(void), int where) {
     if (!(where & (CARRIERS_ALL | CARRIERS_UNSET))) FAIL("%s names no carrier count", name);
@@ -53,6 +57,8 @@ void test_add(const char *name, void (*body)(void), int where) {
     *cases_end = added;
     cases_end = &added->next;
 }
+
+void note_progress(void) { report->progressed = true; }
 
 int test_carriers(void) {
     const char *value = getenv("WEFT_CARRIERS");
@@ -91,12 +97,15 @@ static void interrupt_wait(int signal) { (void)signal; }
 static const char *await_case(pid_t pid) {
     int status;
     CHECK_OK(sigaction(SIGALRM, &(struct sigaction){.sa_handler = interrupt_wait}, NULL));
-    alarm(TIME_LIMIT_SECONDS);
-    bool ended = waitpid(pid, &status, 0) == pid;
+    bool ended;
+    do {
+        alarm(TIME_LIMIT_SECONDS);
+        ended = waitpid(pid, &status, 0) == pid;
+    } while (atomic_exchange(&report->progressed, false) && !ended);
     alarm(0);
     signal(SIGALRM, SIG_DFL);
     if (!ended) {
-        printf("No end after %d s. The OS threads:\n", TIME_LIMIT_SECONDS);
+        printf("No progress for %d s. The OS threads:\n", TIME_LIMIT_SECONDS);
         print_os_threads(pid);
         kill(pid, SIGKILL);
         waitpid(pid, NULL, 0);
@@ -104,12 +113,12 @@ static const char *await_case(pid_t pid) {
     }
     if (WIFSIGNALED(status)) return strsignal(WTERMSIG(status));
     if (WEXITSTATUS(status) != 0) return "its exit status is not 0";
-    return *reached_end ? NULL : "it exited before its end";
+    return report->reached_end ? NULL : "it exited before its end";
 }
 
 static bool run_case(const test_case *test, const carrier_choice *carriers, const kernel_choice *kernel) {
     int64_t start = monotonic_now();
-    *reached_end = false;
+    report->reached_end = false;
     fflush(NULL);
     pid_t pid = fork();
     CHECK_GE(pid, 0);
@@ -119,7 +128,7 @@ static bool run_case(const test_case *test, const carrier_choice *carriers, cons
         CHECK_OK(unsetenv("WEFT_TRACE_PINNED"));
         if (kernel->imitate) kernel->imitate();
         test->body();
-        *reached_end = true;
+        report->reached_end = true;
         exit(0);
     }
     const char *fault = await_case(pid), *verbose = getenv("TEST_VERBOSE");
@@ -141,11 +150,11 @@ static int run_directly(const char *name) {
 }
 
 int main(int argc, char **argv) {
+    report = mmap(NULL, sizeof *report, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    CHECK(report != MAP_FAILED);
     if (argc == 3 && strcmp(argv[1], "--direct") == 0) return run_directly(argv[2]);
     if (argc > 2) FAIL("usage: %s [TEXT | --direct NAME]", argv[0]);
     const char *wanted = argc == 2 ? argv[1] : "";
-    reached_end = mmap(NULL, sizeof *reached_end, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    CHECK(reached_end != MAP_FAILED);
 
     int runs = 0, passed = 0;
     for (const test_case *test = cases; test; test = test->next) {
