@@ -66,7 +66,7 @@ impl Carrier {
         if ptr::eq(from, to) { self } else { self.transfer(from, to) }
     }
 
-    /// The only caller of [`context::leave`].
+    /// The only caller of [`context::leave`] that continues another context.
     #[inline(never)]
     pub(super) fn transfer(&'static self, from: &'static Thread, to: &'static Thread) -> &'static Self {
         let saved = self.ambient.save();

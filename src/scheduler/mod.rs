@@ -21,6 +21,7 @@ mod anchor;
 mod carrier;
 mod crew;
 mod dispatch;
+mod own_stack;
 pub mod queue;
 mod region;
 pub mod roster;
@@ -30,6 +31,7 @@ mod upkeep;
 
 pub use anchor::reset_after_fork;
 pub use carrier::{Carrier, Counters};
+pub use own_stack::on_own_stack;
 pub use queue::Place;
 pub use region::{Absence, Region};
 pub use spawn::{Launch, wake};

@@ -246,7 +246,7 @@ impl Thread {
         self.context.load(Relaxed) == MOUNTED
     }
 
-    /// Where its saved registers are. This is only a hint, for prefetching.
+    /// Where its saved registers are. It is only a hint unless the caller knows that it stays suspended.
     #[inline(always)]
     pub fn stack_pointer(&self) -> usize {
         self.context.load(Relaxed)
