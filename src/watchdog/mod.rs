@@ -2,9 +2,11 @@
 //!
 //! It reads counters and asks the kernel, and never interrupts a carrier.
 
+mod host;
 mod report;
 mod watch;
 
+pub use host::excuse_host_pauses;
 pub use report::Trace;
 
 use crate::context;
@@ -93,7 +95,16 @@ impl Round {
 
         for (carrier, (watch, &duty)) in scheduler.carriers().zip(self.watches.iter_mut().zip(&self.duties)) {
             let was_busy = is_busy(watch) && duty == Duty::Excused;
+            let before = watch.clone();
             moved |= watch.observe(carrier, duty, now);
+            if watch.kind.is_some()
+                && carrier.thread().is_none()
+                && let Some(end) = host::wait_out_pause()
+            {
+                *watch = before;
+                self.watches.iter_mut().for_each(|watch| watch.skip_to(end));
+                return (true, NEVER);
+            }
             if duty == Duty::Awake {
                 carrier.summon();
             }

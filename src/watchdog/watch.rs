@@ -22,6 +22,11 @@ pub struct Watch {
 }
 
 impl Watch {
+    /// Does not count the time until `now` as time spent blocked.
+    pub fn skip_to(&mut self, now: i64) {
+        self.sample = self.sample.map(|(_, computed)| (now, computed));
+    }
+
     /// Returns whether the carrier has switched since the last look.
     pub fn observe(&mut self, carrier: &Carrier, duty: Duty, now: i64) -> bool {
         let switches = carrier.switches();
