@@ -1,7 +1,9 @@
-//! Generates the C header, and tells the linker what the shared library needs.
+//! Generates the C header and the JNI glue, and tells the linker what the shared library needs.
 
 #[path = "build/header.rs"]
 mod header;
+#[path = "build/jni.rs"]
+mod jni;
 
 use std::{env, fs, path::Path};
 
@@ -9,6 +11,7 @@ const SONAME: &str = "libweft.so.0";
 
 fn main() {
     header::generate();
+    jni::generate();
     if env::var("CARGO_CFG_TARGET_OS").as_deref() == Ok("linux") {
         // Carriers and the fault handler outlive any `dlclose`, so the code must stay mapped.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,{SONAME},-z,nodelete");

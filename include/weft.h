@@ -346,6 +346,18 @@ int weft_name(weft_thread thread, char *buf, size_t len);
  */
 int weft_describe(weft_thread thread, char *buf, size_t len);
 
+/**
+ * Calls the dev.weft.NativeCallback whose handle is `callback`, and writes what it returns to `result`, unless
+ * that is NULL. Java code cannot run on a virtual thread's stack, so it runs on the carrier's own, and pins the
+ * carrier meanwhile. An OS thread that the JVM does not know is attached as a daemon until it ends.
+ *
+ * Errors: -EIO if the callback threw, which its lastFailure() then gives; -ESRCH if it is closed, or there is
+ * no JVM; -EAGAIN if the JVM refuses another thread.
+ */
+int weft_java_call(uint64_t callback,
+                   int64_t argument,
+                   int64_t *result);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

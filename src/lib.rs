@@ -39,5 +39,8 @@ mod runtime;
 // Converts and validates for C.
 mod ffi;
 
+// Converts and validates for Java.
+mod jni;
+
 #[cfg(all(test, loom))]
 mod models;

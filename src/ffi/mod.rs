@@ -11,3 +11,7 @@ mod error;
 mod region;
 mod runtime;
 mod thread;
+
+pub(crate) use convert::{status, store};
+pub(crate) use runtime::weft_stats;
+pub(crate) use thread::WEFT_NAME_MAX;

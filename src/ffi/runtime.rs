@@ -53,6 +53,22 @@ pub struct weft_stats {
     pub pins: u64,
 }
 
+impl weft_stats {
+    pub(crate) fn of(Runtime { scheduler, watchdog, .. }: &Runtime) -> Self {
+        Self {
+            size: 0,
+            carriers: scheduler.width() as u32,
+            spares: scheduler.roster().spares() as u32,
+            carrier_limit: scheduler.carrier_limit() as u32,
+            live: scheduler.live(),
+            spawned: scheduler.spawned(),
+            switches: scheduler.sum(|counters| &counters.switches),
+            steals: scheduler.sum(|counters| &counters.steals),
+            pins: watchdog.pins(),
+        }
+    }
+}
+
 impl Versioned for weft_stats {
     const SMALLEST: usize = offset_of!(Self, pins) + size_of::<u64>();
 }
@@ -132,19 +148,5 @@ pub unsafe extern "C" fn weft_runtime_free(runtime: *mut weft_runtime, timeout_n
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weft_runtime_stats(runtime: *mut weft_runtime, stats: *mut weft_stats) -> c_int {
     // SAFETY: the header's rules.
-    status(|| unsafe {
-        let Runtime { scheduler, watchdog, .. } = choose(runtime, Carrier::current())?;
-        let read = weft_stats {
-            size: 0,
-            carriers: scheduler.width() as u32,
-            spares: scheduler.roster().spares() as u32,
-            carrier_limit: scheduler.carrier_limit() as u32,
-            live: scheduler.live(),
-            spawned: scheduler.spawned(),
-            switches: scheduler.sum(|counters| &counters.switches),
-            steals: scheduler.sum(|counters| &counters.steals),
-            pins: watchdog.pins(),
-        };
-        write_versioned(stats, &read)
-    })
+    status(|| unsafe { write_versioned(stats, &weft_stats::of(choose(runtime, Carrier::current())?)) })
 }

@@ -13,6 +13,7 @@ impl Errno {
     pub const CANCELED: Self = Self(libc::ECANCELED);
     pub const DEADLK: Self = Self(libc::EDEADLK);
     pub const INVAL: Self = Self(libc::EINVAL);
+    pub const IO: Self = Self(libc::EIO);
     pub const NAMETOOLONG: Self = Self(libc::ENAMETOOLONG);
     pub const NOMEM: Self = Self(libc::ENOMEM);
     pub const PERM: Self = Self(libc::EPERM);

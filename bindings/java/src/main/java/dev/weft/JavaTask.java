@@ -1,0 +1,58 @@
+package dev.weft;
+
+import java.util.concurrent.Callable;
+
+/** A {@link Callable} on a thread of its own. */
+final class JavaTask<T> extends WeftTask<T> {
+    // Both are dropped at the end, so that a future that is kept holds only its result.
+    private Callable<T> body;
+    private volatile TaskThread thread;
+
+    JavaTask(WeftBuilder builder, TaskGroup group, Callable<T> body) {
+        super(group);
+        this.body = body;
+        this.thread = builder.newTaskThread(this::run);
+    }
+
+    private void run() {
+        try {
+            Callable<T> call = body;
+            body = null;
+            if (!isDone()) {
+                succeed(call.call());
+            }
+        } catch (Throwable failure) {
+            fail(failure);
+        } finally {
+            thread = null;
+            ended();
+        }
+    }
+
+    @Override
+    void launch() {
+        thread.start();
+    }
+
+    @Override
+    void stop(boolean evenIfRunning) {
+        if (evenIfRunning) {
+            interrupt();
+        }
+    }
+
+    @Override
+    void interrupt() {
+        TaskThread target = thread;
+        if (target != null) {
+            target.interrupt();
+        }
+    }
+
+    @Override
+    void help() {
+        if (thread instanceof BorrowedThread target) {
+            target.runInJoiner();
+        }
+    }
+}

@@ -1,0 +1,94 @@
+package dev.weft;
+
+import java.util.concurrent.Executor;
+
+/** Java's hold on a native runtime, and the way into its run queues. It is the scheduler of virtual threads. */
+final class JobQueue implements Executor {
+    private final long runtime;
+    /** Keeps the runtime from being freed while it is in use. Null if it is never freed. */
+    private final Gate gate;
+
+    JobQueue(long runtime, boolean closeable) {
+        this.runtime = runtime;
+        this.gate = closeable ? new Gate() : null;
+    }
+
+    @Override
+    public void execute(Runnable job) {
+        if (!enter()) {
+            // A virtual thread that was no task can outlive its runtime. To refuse it would lose a wake-up.
+            WeftRuntime.getDefault().jobs().execute(job);
+            return;
+        }
+        int slot = Native.NO_SLOT;
+        try {
+            long slots = Native.reserve();
+            slot = (int) slots;
+            int running = (int) (slots >> Integer.SIZE);
+            // A job that queues itself is yielding, and must let the others go first.
+            boolean yielding = running != Native.NO_SLOT && JobTable.job(running) == job;
+            JobTable.put(slot, job);
+            Native.submit(runtime, slot, yielding);
+        } catch (RuntimeException | Error e) {
+            abandon(slot);
+            throw e;
+        } finally {
+            leave();
+        }
+    }
+
+    /**
+     * Spawns a native thread, which queues {@code then} as it ends, and returns its handle. The caller is one of
+     * the runtime's tasks, and so keeps it open.
+     */
+    long spawn(String name, long function, long argument, Runnable then) {
+        int slot = (int) Native.reserve();
+        try {
+            JobTable.put(slot, then);
+            return Native.spawn(runtime, slot, name, function, argument);
+        } catch (RuntimeException | Error e) {
+            abandon(slot);
+            throw e;
+        }
+    }
+
+    /** One of {@link Native#stats}, or 0 once the runtime is closed. */
+    long stat(int index) {
+        if (!enter()) {
+            return 0;
+        }
+        try {
+            return Native.stats(runtime)[index];
+        } finally {
+            leave();
+        }
+    }
+
+    boolean isCallerInside() {
+        // A later runtime may have the address of one that was freed.
+        return (gate == null || !gate.isClosed()) && Native.isInside(runtime);
+    }
+
+    /** Waits for the queued jobs, and frees the native runtime. Called at most once. */
+    void close() {
+        gate.closeAndDrain(() -> {});
+        Native.freeRuntime(runtime);
+    }
+
+    private boolean enter() {
+        return gate == null || gate.enter();
+    }
+
+    private void leave() {
+        if (gate != null) {
+            gate.leave();
+        }
+    }
+
+    private static void abandon(int slot) {
+        if (slot != Native.NO_SLOT) {
+            JobTable.clear(slot);
+            Native.unreserve(slot);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+package dev.weft;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.Locale;
+
+/** Loads the native library out of the jar. Each class loader unpacks a copy, and so has its own runtimes. */
+final class Loader {
+    private static boolean loaded;
+
+    private Loader() {}
+
+    /** Not a static initializer, whose message only the first caller would get. */
+    static synchronized void load() {
+        if (loaded) {
+            return;
+        }
+        String library = setting("weft.library");
+        if (library == null) {
+            loadFromJar();
+        } else {
+            try {
+                System.load(Path.of(library).toAbsolutePath().toString());
+            } catch (UnsatisfiedLinkError | InvalidPathException e) {
+                throw failure("cannot load " + library + ": set -Dweft.library to the path of libweft.so", e);
+            }
+        }
+        if (Native.version() != Native.VERSION) {
+            throw failure("the native library does not match this jar: use the two from one build", null);
+        }
+        Native.initialize(JobTable.class, NativeCallback.class);
+        loaded = true;
+    }
+
+    /** A system property without the spaces around it, or null if it is unset or empty. */
+    static String setting(String name) {
+        String value = System.getProperty(name, "").strip();
+        return value.isEmpty() ? null : value;
+    }
+
+    private static void loadFromJar() {
+        String folder = setting("weft.tmpdir");
+        if (folder == null) {
+            folder = System.getProperty("java.io.tmpdir");
+        }
+        String platform = platform();
+        try (InputStream library = Loader.class.getResourceAsStream("native/" + platform + "/libweft.so")) {
+            if (library == null) {
+                throw failure(
+                        "this jar has no native library for " + platform
+                                + ": run `make jar` on that platform, or set -Dweft.library to a libweft.so",
+                        null);
+            }
+            unpackAndLoad(library, folder);
+        } catch (IOException | InvalidPathException e) {
+            throw failure(
+                    "cannot unpack the native library into " + folder + ": set -Dweft.tmpdir to a writable folder",
+                    e);
+        }
+    }
+
+    private static void unpackAndLoad(InputStream library, String folder) throws IOException {
+        Path file = Files.createTempFile(Path.of(folder).toAbsolutePath(), "libweft-", ".so");
+        try {
+            // Written in place, so that the file stays the one that only this user can change.
+            try (OutputStream out = Files.newOutputStream(file)) {
+                library.transferTo(out);
+            }
+            System.load(file.toString());
+        } catch (UnsatisfiedLinkError e) {
+            throw failure(
+                    "cannot load the native library from " + folder
+                            + ": if that is mounted noexec, set -Dweft.tmpdir to a folder that is not",
+                    e);
+        } finally {
+            Files.delete(file);
+        }
+    }
+
+    /** The system and the CPU, as {@code uname} names them. */
+    private static String platform() {
+        String cpu = System.getProperty("os.arch");
+        String system = System.getProperty("os.name").toLowerCase(Locale.ROOT).replace(" ", "");
+        return system + "-" + (cpu.equals("amd64") ? "x86_64" : cpu);
+    }
+
+    private static UnsatisfiedLinkError failure(String message, Throwable cause) {
+        var error = new UnsatisfiedLinkError("weft: " + message + (cause == null ? "" : " (" + cause + ")"));
+        error.initCause(cause);
+        return error;
+    }
+}

@@ -1,0 +1,73 @@
+// Generated from src/jni/natives.rs by `cargo build`. Do not edit.
+package dev.weft;
+
+/** The native library's entry points. */
+final class Native {
+    /** It changes when any declaration here does. */
+    static final int VERSION = 307037086;
+
+    private Native() {}
+
+    /** How many jobs can be queued at once. */
+    static final int SLOT_COUNT = 1 << 26;
+
+    /** Stands for no job. */
+    static final int NO_SLOT = -1;
+
+    /** The VERSION that the library was built with. */
+    static native int version();
+
+    /** Tells the library which classes to call. It comes before all that follows. */
+    static native void initialize(Class<?> jobs, Class<?> callbacks);
+
+    /** The JDK's own MethodHandles.Lookup, which no module boundary stops. */
+    static native Object trustedLookup();
+
+    /** Puts weft's SIGSEGV handler before the JVM's, to name a native task that overflows its stack. */
+    static native void reportOverflows();
+
+    /** The default runtime, which it starts if need be. */
+    static native long defaultRuntime();
+
+    /** Starts a runtime. */
+    static native long newRuntime(int carriers);
+
+    /** Cancels a runtime's native threads, waits for them and for its jobs, and frees it. */
+    static native void freeRuntime(long runtime);
+
+    /** Whether the caller is on one of the runtime's carriers. */
+    static native boolean isInside(long runtime);
+
+    /** A free slot in the low half, and in the high half that of the job under the caller, or NO_SLOT. */
+    static native long reserve();
+
+    /** Gives back a slot that was reserved, and is empty and not queued. */
+    static native void unreserve(int slot);
+
+    /** Queues the job in a slot, to run next on this carrier or else last. */
+    static native void submit(long runtime, int slot, boolean last);
+
+    /** Ends the job under the caller, and schedules until there is another. NO_SLOT means leave Java. */
+    static native int next();
+
+    /** Starts a native thread that queues the job in a slot as it ends, and returns its handle. */
+    static native long spawn(long runtime, int slot, String name, long function, long argument);
+
+    /** What the native task that queued the job under the caller returned. */
+    static native long result();
+
+    /** Cancels a native thread. A handle that is stale, or 0, is ignored. */
+    static native void cancel(long thread, boolean evenIfRunning);
+
+    /** Where a direct buffer begins. */
+    static native long addressOf(java.nio.ByteBuffer buffer);
+
+    /** Loads a shared library for good. */
+    static native long openLibrary(String name);
+
+    /** The address of a library's symbol. */
+    static native long findSymbol(long library, String symbol);
+
+    /** A runtime's counters, in the order of the fields of weft_stats. */
+    static native long[] stats(long runtime);
+}

@@ -1,0 +1,22 @@
+package dev.weft;
+
+/** What a Java task needs of the thread under it, in either mode. */
+interface TaskThread {
+    void start();
+
+    /** An interrupt that comes before the start is kept for the task, and one after the end reaches nobody. */
+    void interrupt();
+
+    /** A virtual thread, which does both by itself. */
+    record Virtual(Thread thread) implements TaskThread {
+        @Override
+        public void start() {
+            thread.start();
+        }
+
+        @Override
+        public void interrupt() {
+            thread.interrupt();
+        }
+    }
+}

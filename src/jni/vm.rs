@@ -1,0 +1,102 @@
+//! The JVM that has loaded this library, and attaching OS threads to it.
+
+use super::error::Result;
+use crate::scheduler::Carrier;
+use jni::objects::{Global, JClass, JStaticMethodID};
+use jni::sys::{self, JNI_OK, JNI_VERSION_1_8, JNIEnv};
+use jni::{AttachGuard, Env, JavaVM, jni_sig, jni_str};
+use std::{ffi::CString, ptr, sync::OnceLock};
+
+pub struct StaticMethod {
+    pub class: Global<JClass<'static>>,
+    pub id: JStaticMethodID,
+}
+
+pub struct Vm {
+    vm: JavaVM,
+    /// `JobTable.serve`.
+    pub serve: StaticMethod,
+    /// `NativeCallback.call`.
+    pub callback: StaticMethod,
+}
+
+static VM: OnceLock<Vm> = OnceLock::new();
+
+/// Detaches its OS thread when that ends.
+struct Attachment(&'static Vm);
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        let vm = self.0.vm.get_raw();
+        // SAFETY: the OS thread is ending, so it has no Java frames.
+        unsafe { ((**vm).v1_1.DetachCurrentThread)(vm) };
+    }
+}
+
+thread_local!(static ATTACHMENT: std::cell::OnceCell<Attachment> = const { std::cell::OnceCell::new() });
+
+impl Vm {
+    pub fn initialize(env: &mut Env, jobs: &JClass, callbacks: &JClass) -> Result {
+        let serve = StaticMethod {
+            class: env.new_global_ref(jobs)?,
+            id: env.get_static_method_id(jobs, jni_str!("serve"), jni_sig!("(I)V"))?,
+        };
+        let callback = StaticMethod {
+            class: env.new_global_ref(callbacks)?,
+            id: env.get_static_method_id(callbacks, jni_str!("call"), jni_sig!("(JJ)[J"))?,
+        };
+        let vm = env.get_java_vm()?;
+        VM.get_or_init(|| Self { vm, serve, callback });
+        Ok(())
+    }
+
+    /// `None` unless the jar has loaded this library.
+    pub fn get() -> Option<&'static Self> {
+        VM.get()
+    }
+
+    /// Attaches the calling OS thread if need be. That fails if the JVM is out of memory, or has shut down.
+    /// The caller must be on the OS thread's own stack.
+    pub fn enter<T>(&'static self, f: impl FnOnce(&mut Env) -> T) -> Option<T> {
+        let (vm, mut env) = (self.vm.get_raw(), ptr::null_mut());
+        // SAFETY: `env` is writable.
+        let attached = unsafe { ((**vm).v1_2.GetEnv)(vm, &mut env, JNI_VERSION_1_8) } == JNI_OK;
+        let env = if attached { env.cast() } else { self.attach()? };
+        // SAFETY: it is this OS thread's.
+        Some(unsafe { with_env(env, f) })
+    }
+
+    /// As a daemon, so that the JVM ends with `main`. The jni crate has no call for that.
+    #[cold]
+    fn attach(&'static self) -> Option<*mut JNIEnv> {
+        ATTACHMENT.try_with(|attachment| _ = attachment.get_or_init(|| Attachment(self))).ok()?;
+        let name = match Carrier::current() {
+            Some(carrier) => format!("weft-carrier-{}", carrier.index()),
+            None => std::thread::current().name().unwrap_or("weft-caller").to_owned(),
+        };
+        let name = CString::new(name).ok()?;
+        let mut arguments = sys::JavaVMAttachArgs {
+            version: JNI_VERSION_1_8,
+            name: name.as_ptr().cast_mut(),
+            group: ptr::null_mut(),
+        };
+        let (vm, mut env) = (self.vm.get_raw(), ptr::null_mut());
+        // SAFETY: the pointers are valid for the length of the call.
+        let status =
+            unsafe { ((**vm).v1_4.AttachCurrentThreadAsDaemon)(vm, &mut env, (&raw mut arguments).cast()) };
+        (status == JNI_OK).then_some(env.cast())
+    }
+}
+
+/// Returns once the JVM is not stopping its threads, as it does to collect garbage.
+pub fn pass_safepoint() {
+    // Any JNI call that looks at a Java thread waits for that. JVMTI's events would slow virtual threads down.
+    Vm::get().and_then(|vm| vm.enter(|env| env.exception_check()));
+}
+
+/// # Safety
+/// `env` is the calling OS thread's, and the caller is on that thread's own stack.
+pub unsafe fn with_env<'local, T>(env: *mut JNIEnv, f: impl FnOnce(&mut Env<'local>) -> T) -> T {
+    // SAFETY: the caller's promise.
+    f(unsafe { AttachGuard::from_unowned(env) }.borrow_env_mut())
+}
