@@ -39,6 +39,26 @@
 #define WEFT_RUNTIME_NO_SPARES 4
 
 /**
+ * The case is never ready, which switches it off without moving the others.
+ */
+#define WEFT_CASE_NONE 0
+
+/**
+ * Sends `item` on `chan`.
+ */
+#define WEFT_CASE_SEND 1
+
+/**
+ * Receives from `chan` into `item`.
+ */
+#define WEFT_CASE_RECV 2
+
+/**
+ * `item` is a weft_future, and the case is ready once that is finished.
+ */
+#define WEFT_CASE_FUTURE 3
+
+/**
  * The timeout that never runs out.
  */
 #define WEFT_FOREVER -1
@@ -59,9 +79,104 @@
 #define WEFT_NAME_MAX 1024
 
 /**
+ * A queue of items of one size, which are copied in and out. Senders are served in the order in which they
+ * came, and so are receivers.
+ */
+typedef struct weft_chan weft_chan;
+
+/**
  * A set of carriers, and the threads that run on them.
  */
 typedef struct weft_runtime weft_runtime;
+
+/**
+ * A semaphore, with no permits when zeroed. Waiters are served strictly in order, so a large request holds up
+ * smaller ones behind it and never starves.
+ */
+typedef struct weft_sem {
+    uint64_t opaque[8];
+} weft_sem;
+
+/**
+ * Counts work that is not done. When the count reaches 0, every waiter is woken.
+ */
+typedef struct weft_waitgroup {
+    uint64_t opaque[8];
+} weft_waitgroup;
+
+/**
+ * A flag that threads can wait for. It is not set when zeroed.
+ */
+typedef struct weft_event {
+    uint64_t opaque[8];
+} weft_event;
+
+/**
+ * A meeting point for a number of threads, which can be used again and again.
+ */
+typedef struct weft_barrier {
+    uint64_t opaque[8];
+} weft_barrier;
+
+/**
+ * Holds at most one permit, for building other primitives. It has none when zeroed. Waiters are served in order.
+ */
+typedef struct weft_parker {
+    uint64_t opaque[8];
+} weft_parker;
+
+/**
+ * A result that is given once, from any thread, and wakes every waiter. It is unfinished when zeroed, and must
+ * stay valid until the calls that wait for it have returned.
+ */
+typedef struct weft_future {
+    uint64_t opaque[8];
+} weft_future;
+
+/**
+ * A lock that its owner may hold across any wait. Like every struct with an `opaque` field, it is ready when
+ * zeroed, needs no destroy call, and must not be moved while in use. A thread that it has woken may free it at once.
+ *
+ * Waiters are woken in order. A running thread may overtake the first, but after four such losses the first is
+ * handed the mutex.
+ */
+typedef struct weft_mutex {
+    uint64_t opaque[8];
+} weft_mutex;
+
+/**
+ * A weft_mutex that its owner may lock again, and must unlock as often.
+ */
+typedef struct weft_reentrant_mutex {
+    uint64_t opaque[8];
+} weft_reentrant_mutex;
+
+/**
+ * A condition variable. It wakes threads in the order in which they began to wait, and never spuriously.
+ */
+typedef struct weft_cond {
+    uint64_t opaque[8];
+} weft_cond;
+
+/**
+ * A lock for many readers or one writer. They are served in the order in which they came, so neither side
+ * starves, and a reader that locks again can deadlock with a writer that came in between.
+ */
+typedef struct weft_rwlock {
+    uint64_t opaque[8];
+} weft_rwlock;
+
+/**
+ * Lets one thread do something while all others who need it wait, as they would for a weft_mutex.
+ */
+typedef struct weft_once {
+    uint64_t opaque[8];
+} weft_once;
+
+/**
+ * A thread's body. What it returns is the result of weft_join.
+ */
+typedef void *(*weft_fn)(void *arg);
 
 typedef struct weft_runtime_options {
     /**
@@ -126,14 +241,29 @@ typedef struct weft_stats {
 } weft_stats;
 
 /**
+ * One operation of a select. Fields that its kind does not use are ignored.
+ */
+typedef struct weft_case {
+    /**
+     * WEFT_CASE_*.
+     */
+    uint32_t kind;
+    /**
+     * Set in the chosen case to what the operation alone would have returned, such as 0 or -EPIPE.
+     */
+    int result;
+    struct weft_chan *chan;
+    void *item;
+    /**
+     * For a kind whose object is a handle.
+     */
+    uint64_t handle;
+} weft_case;
+
+/**
  * A thread's handle, which is also its id. 0 is never valid, and none is used twice.
  */
 typedef uint64_t weft_thread;
-
-/**
- * A thread's body. What it returns is the result of weft_join.
- */
-typedef void *(*weft_fn)(void *arg);
 
 typedef struct weft_spawn_options {
     /**
@@ -168,6 +298,128 @@ extern "C" {
 #endif // __cplusplus
 
 /**
+ * Makes a channel that holds up to `capacity` items. With 0, each send waits for its receiver.
+ *
+ * Errors: -ENOMEM; -EINVAL, also if the buffer's size overflows.
+ */
+int weft_chan_new(struct weft_chan **out, size_t item_size, size_t capacity);
+
+/**
+ * Makes a channel whose buffer grows, so that a send never waits.
+ *
+ * Errors: -ENOMEM; -EINVAL.
+ */
+int weft_chan_new_unbounded(struct weft_chan **out, size_t item_size);
+
+/**
+ * Errors: -EPIPE once it is closed; -ETIMEDOUT; -ECANCELED; -ENOMEM if an unbounded one cannot grow; -EINVAL.
+ */
+int weft_chan_send(struct weft_chan *chan, const void *item, int64_t timeout_ns);
+
+/**
+ * Errors: -EPIPE once it is closed and empty; -ETIMEDOUT; -ECANCELED; -EINVAL.
+ */
+int weft_chan_recv(struct weft_chan *chan, void *item, int64_t timeout_ns);
+
+/**
+ * Returns how many items it holds, or INT_MAX if there are more.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_chan_len(struct weft_chan *chan);
+
+/**
+ * Makes every send fail, those that wait included. The items that it holds can still be received.
+ *
+ * Errors: -EPIPE if it is closed already; -EINVAL.
+ */
+int weft_chan_close(struct weft_chan *chan);
+
+/**
+ * Frees a channel that nobody waits on, with any items in it. NULL is ignored.
+ */
+void weft_chan_free(struct weft_chan *chan);
+
+/**
+ * Takes all of `permits`, or none.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -EINVAL.
+ */
+int weft_sem_acquire(struct weft_sem *sem, uint32_t permits, int64_t timeout_ns);
+
+/**
+ * Errors: -EOVERFLOW if it would hold more than UINT32_MAX; -EINVAL.
+ */
+int weft_sem_release(struct weft_sem *sem, uint32_t permits);
+
+/**
+ * Errors: -EOVERFLOW if the count would pass UINT32_MAX; -EINVAL.
+ */
+int weft_waitgroup_add(struct weft_waitgroup *group, uint32_t count);
+
+/**
+ * Takes one off the count.
+ *
+ * Errors: -EINVAL, also if the count is 0.
+ */
+int weft_waitgroup_done(struct weft_waitgroup *group);
+
+/**
+ * Waits until the count is 0.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -EINVAL.
+ */
+int weft_waitgroup_wait(struct weft_waitgroup *group, int64_t timeout_ns);
+
+/**
+ * Sets the event, and wakes every waiter, even if it is reset at once.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_event_set(struct weft_event *event);
+
+/**
+ * Errors: -EINVAL.
+ */
+int weft_event_reset(struct weft_event *event);
+
+/**
+ * Returns 1 if it is set, and otherwise 0.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_event_is_set(struct weft_event *event);
+
+/**
+ * Waits until it is set.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -EINVAL.
+ */
+int weft_event_wait(struct weft_event *event, int64_t timeout_ns);
+
+/**
+ * Waits until `parties` threads are here. Returns 1 in the last to come, and 0 in the others. A thread whose
+ * wait fails does not count, and the others go on waiting.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -EINVAL, also if `parties` is 0 or differs from that of those who wait.
+ */
+int weft_barrier_wait(struct weft_barrier *barrier, uint32_t parties, int64_t timeout_ns);
+
+/**
+ * Waits for the permit, and takes it. It never returns spuriously.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -EINVAL.
+ */
+int weft_park(struct weft_parker *parker, int64_t timeout_ns);
+
+/**
+ * Gives the permit. Permits do not add up.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_unpark(struct weft_parker *parker);
+
+/**
  * Explains a result of any weft call. The text is static, and never NULL.
  */
 const char *weft_strerror(int code);
@@ -176,6 +428,161 @@ const char *weft_strerror(int code);
  * Where `errno` is at this moment. This header's `errno` macro calls it.
  */
 int *weft_errno_location(void);
+
+/**
+ * Errors: -EALREADY if it is finished; -EINVAL.
+ */
+int weft_future_complete(struct weft_future *future, void *value);
+
+/**
+ * Finishes it with `error`, which must be negative.
+ *
+ * Errors: -EALREADY if it is finished; -EINVAL.
+ */
+int weft_future_fail(struct weft_future *future, int error);
+
+/**
+ * Returns 1 if it has been completed or failed, and otherwise 0.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_future_is_done(struct weft_future *future);
+
+/**
+ * Waits until it is finished, and stores its value unless `value` is NULL.
+ *
+ * Errors: the one that it was failed with; -ETIMEDOUT; -ECANCELED; -EINVAL.
+ */
+int weft_future_wait(struct weft_future *future, void **value, int64_t timeout_ns);
+
+/**
+ * Waits until one is finished, in whichever way, and returns its index.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -ENOMEM; -EINVAL, also for no futures or more than 65,536.
+ */
+int weft_future_wait_any(struct weft_future *const *futures, size_t count, int64_t timeout_ns);
+
+/**
+ * Waits until every one is finished, in whichever way.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -EINVAL.
+ */
+int weft_future_wait_all(struct weft_future *const *futures, size_t count, int64_t timeout_ns);
+
+/**
+ * Locks the mutex. A cancel does not interrupt it.
+ *
+ * Errors: -EDEADLK if the caller holds it; -EINVAL.
+ */
+int weft_mutex_lock(struct weft_mutex *mutex);
+
+/**
+ * Locks the mutex, within a time.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -EDEADLK if the caller holds it; -EINVAL.
+ */
+int weft_mutex_lock_for(struct weft_mutex *mutex, int64_t timeout_ns);
+
+/**
+ * Errors: -EPERM if the caller does not hold it; -EINVAL.
+ */
+int weft_mutex_unlock(struct weft_mutex *mutex);
+
+/**
+ * Locks the mutex, or locks it again. A cancel does not interrupt it.
+ *
+ * Errors: -EOVERFLOW past 2^32 levels; -EINVAL.
+ */
+int weft_reentrant_mutex_lock(struct weft_reentrant_mutex *mutex);
+
+/**
+ * Errors: -ETIMEDOUT; -ECANCELED; -EOVERFLOW past 2^32 levels; -EINVAL.
+ */
+int weft_reentrant_mutex_lock_for(struct weft_reentrant_mutex *mutex, int64_t timeout_ns);
+
+/**
+ * Undoes one lock.
+ *
+ * Errors: -EPERM if the caller does not hold it; -EINVAL.
+ */
+int weft_reentrant_mutex_unlock(struct weft_reentrant_mutex *mutex);
+
+/**
+ * Unlocks `mutex` and waits for a signal. The caller holds the mutex again on every return. A wait that fails
+ * has not used up a signal.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -EPERM if the caller does not hold the mutex; -EINVAL.
+ */
+int weft_cond_wait(struct weft_cond *cond, struct weft_mutex *mutex, int64_t timeout_ns);
+
+/**
+ * Wakes the thread that has waited longest, if there is one.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_cond_signal(struct weft_cond *cond);
+
+/**
+ * Wakes every thread that waits.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_cond_broadcast(struct weft_cond *cond);
+
+/**
+ * Locks for reading. A cancel does not interrupt it.
+ *
+ * Errors: -EDEADLK if the caller is the writer; -EINVAL.
+ */
+int weft_rwlock_read(struct weft_rwlock *lock);
+
+/**
+ * Errors: -ETIMEDOUT; -ECANCELED; -EDEADLK if the caller is the writer; -EINVAL.
+ */
+int weft_rwlock_read_for(struct weft_rwlock *lock, int64_t timeout_ns);
+
+/**
+ * Errors: -EPERM if there is no reader; -EINVAL.
+ */
+int weft_rwlock_read_unlock(struct weft_rwlock *lock);
+
+/**
+ * Locks for writing. A cancel does not interrupt it.
+ *
+ * Errors: -EDEADLK if the caller is the writer; -EINVAL.
+ */
+int weft_rwlock_write(struct weft_rwlock *lock);
+
+/**
+ * Errors: -ETIMEDOUT; -ECANCELED; -EDEADLK if the caller is the writer; -EINVAL.
+ */
+int weft_rwlock_write_for(struct weft_rwlock *lock, int64_t timeout_ns);
+
+/**
+ * Errors: -EPERM if the caller is not the writer; -EINVAL.
+ */
+int weft_rwlock_write_unlock(struct weft_rwlock *lock);
+
+/**
+ * Returns 0 once the work is done, or 1 if it falls to the caller, who must then call weft_once_leave.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -EDEADLK from inside the work; -EINVAL.
+ */
+int weft_once_enter(struct weft_once *once, int64_t timeout_ns);
+
+/**
+ * Ends the caller's turn. If `done` is 0, the work falls to the next thread that enters.
+ *
+ * Errors: -EPERM if it is not the caller's turn; -EINVAL.
+ */
+int weft_once_leave(struct weft_once *once, int done);
+
+/**
+ * Calls `work(arg)` unless it has been done, and returns when it has. A cancel does not interrupt it.
+ *
+ * Errors: -EDEADLK from inside `work`; -EINVAL.
+ */
+int weft_once_run(struct weft_once *once, weft_fn work, void *arg);
 
 /**
  * Begins a stay region, in which the caller parks as usual but always resumes on the same OS thread. Other
@@ -247,6 +654,16 @@ int weft_runtime_free(struct weft_runtime *runtime, int64_t timeout_ns);
  * Errors: -EINVAL.
  */
 int weft_runtime_stats(struct weft_runtime *runtime, struct weft_stats *stats);
+
+/**
+ * Waits until one of the cases can go ahead, does that one alone, and returns its index. Each of those that are
+ * ready is equally likely. A closed channel is ready, with the result -EPIPE.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -ENOMEM; -EINVAL, also for more than 65,536 cases.
+ */
+int weft_select(struct weft_case *cases,
+                size_t count,
+                int64_t timeout_ns);
 
 /**
  * Starts a thread that runs `entry(arg)`. `*out` is written before it can run, and must later be joined or

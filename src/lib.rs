@@ -27,6 +27,9 @@ mod scheduler;
 // The one way to park, and the waits on threads themselves.
 mod wait;
 
+// Locks, counters, channels and futures.
+mod sync;
+
 // Describing threads and counting what they do.
 mod inspect;
 

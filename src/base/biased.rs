@@ -8,7 +8,9 @@
 //! - A busy owner soon comes back, finds the bias gone, and says in its token that it is queueing.
 //! - Otherwise a heavy barrier forces the owner's write out, or makes its next check fail.
 //!
-//! A barrier takes microseconds, but comes at most once per [`STREAK`] uses.
+//! A barrier takes microseconds, but comes at most once per [`STREAK`] uses, and each one doubles that number.
+//!
+//! All zero bytes are an unlocked lock. Releasing it is the last access, so its next user may free it.
 
 use crate::sys::atomic::{
     Acquire, AtomicBool, AtomicPtr, AtomicUsize, Relaxed, Release, UnsafeCell, spin_until,
@@ -16,7 +18,8 @@ use crate::sys::atomic::{
 use crate::sys::{barrier, clock};
 use std::ptr;
 
-const STREAK: u32 = if cfg!(loom) { 2 } else { 1024 };
+const STREAK: u16 = if cfg!(loom) { 2 } else { 1024 };
+const MOST_DOUBLINGS: u8 = 5;
 const OWNER_RETURNS_WITHIN: i64 = 2 * clock::MICROSECOND;
 const QUEUEING: usize = 1;
 
@@ -33,9 +36,23 @@ impl Token {
 pub struct BiasedLock<T> {
     bias: AtomicPtr<Token>,
     held: AtomicBool,
-    /// The last token to take the spin lock, and how often in a row.
-    streak: UnsafeCell<(usize, u32)>,
+    streak: UnsafeCell<Streak>,
     value: UnsafeCell<T>,
+}
+
+#[derive(Default)]
+struct Streak {
+    /// The low bits of the last token to take the spin lock. A mix-up only gives the bias early.
+    user: u32,
+    count: u16,
+    /// How often the length that earns the bias has doubled.
+    doublings: u8,
+}
+
+impl<T: Default> Default for BiasedLock<T> {
+    fn default() -> Self {
+        Self::new(T::default())
+    }
 }
 
 // SAFETY: the protocol above admits one OS thread at a time to `value`, and `held` guards `streak`.
@@ -46,7 +63,7 @@ impl<T> BiasedLock<T> {
         Self {
             bias: AtomicPtr::new(ptr::null_mut()),
             held: AtomicBool::new(false),
-            streak: UnsafeCell::new((0, 0)),
+            streak: UnsafeCell::new(Streak::default()),
             value: UnsafeCell::new(value),
         }
     }
@@ -92,28 +109,36 @@ impl<T> BiasedLock<T> {
             token.0.store(0, Release);
         }
         // SAFETY: the pointer is null or came from a `&'static Token`.
-        if let Some(owner) = unsafe { self.bias.load(Relaxed).as_ref() } {
-            self.revoke(owner);
-        }
+        let needed_barrier =
+            unsafe { self.bias.load(Relaxed).as_ref() }.is_some_and(|owner| self.revoke(owner));
         let user = token.map_or(ptr::null(), ptr::from_ref);
         let earned = self.streak.with_mut(|streak| {
             // SAFETY: the spin lock is held.
-            let (last, count) = unsafe { &mut *streak };
-            *count = if *last == user as usize { *count % STREAK + 1 } else { 1 };
-            *last = user as usize;
-            *count == STREAK
+            let streak = unsafe { &mut *streak };
+            streak.doublings = MOST_DOUBLINGS.min(streak.doublings + u8::from(needed_barrier));
+            streak.count = if streak.user == user as u32 { streak.count + 1 } else { 1 };
+            streak.user = user as u32;
+            let earned = streak.count >= STREAK << streak.doublings;
+            if earned {
+                streak.count = 0;
+            }
+            earned
         });
         if earned && barrier::available() {
             self.bias.store(user.cast_mut(), Relaxed);
         }
     }
 
-    fn revoke(&self, owner: &Token) {
+    /// Returns true if it took a barrier.
+    #[cold]
+    fn revoke(&self, owner: &Token) -> bool {
         self.bias.store(ptr::null_mut(), Relaxed);
         let queueing = || owner.0.load(Acquire) == self.address() | QUEUEING;
-        if !clock::spin_within(OWNER_RETURNS_WITHIN, queueing) {
+        let is_away = !clock::spin_within(OWNER_RETURNS_WITHIN, queueing);
+        if is_away {
             barrier::heavy();
             spin_until(|| owner.0.load(Acquire) != self.address());
         }
+        is_away
     }
 }

@@ -1,11 +1,13 @@
 //! Locks and lists that know nothing of threads.
 
 mod biased;
+mod dice;
 mod global;
 mod list;
 mod signal;
 
 pub use biased::{BiasedLock, Token};
+pub use dice::Dice;
 pub use global::Global;
 pub use list::{Linked, Links, List};
 pub use signal::Signal;

@@ -1,6 +1,7 @@
 //! From C's arguments, and to C's results.
 
 use crate::sys::{Errno, Result};
+use crate::wait::Caller;
 use std::ffi::{CStr, c_char, c_int};
 use std::{fmt, slice};
 
@@ -12,6 +13,12 @@ pub(crate) trait Success {
 impl Success for () {
     fn code(self) -> c_int {
         0
+    }
+}
+
+impl Success for bool {
+    fn code(self) -> c_int {
+        self.into()
     }
 }
 
@@ -39,6 +46,58 @@ pub(crate) unsafe fn object<'a, T>(pointer: *const T) -> Result<&'a T> {
 pub(crate) unsafe fn text<'a>(pointer: *const c_char) -> Result<&'a CStr> {
     // SAFETY: the caller's promise.
     unsafe { object(pointer).map(|_| CStr::from_ptr(pointer)) }
+}
+
+/// # Safety
+/// `pointer` is null, or valid for `count` items for as long as the result is used.
+#[inline(always)]
+pub(crate) unsafe fn array<'a, T>(pointer: *const T, count: usize) -> Result<&'a [T]> {
+    match count {
+        0 => Ok(&[]),
+        _ if pointer.is_null() || count > isize::MAX as usize / size_of::<T>() => Err(Errno::INVAL),
+        // SAFETY: the caller's promise.
+        _ => Ok(unsafe { slice::from_raw_parts(pointer, count) }),
+    }
+}
+
+/// A C struct that is room for a primitive, for which all zero bytes are valid.
+pub(crate) trait Opaque {
+    type Inner;
+}
+
+macro_rules! opaque {
+    ($($outer:ty => $inner:ty),*) => {$(
+        impl super::convert::Opaque for $outer {
+            type Inner = $inner;
+        }
+        #[cfg(not(loom))]
+        const _: () = assert!(size_of::<$inner>() <= size_of::<$outer>() && align_of::<$inner>() <= align_of::<$outer>());
+    )*};
+}
+pub(crate) use opaque;
+
+/// # Safety
+/// As for [`object`].
+#[inline(always)]
+pub(crate) unsafe fn inner<'a, T: Opaque>(pointer: *const T) -> Result<&'a T::Inner> {
+    // SAFETY: the caller's promise, and the trait's.
+    unsafe { object(pointer.cast()) }
+}
+
+/// The whole of a call on a primitive.
+///
+/// # Safety
+/// As for [`object`].
+#[inline(always)]
+pub(crate) unsafe fn with<T: Opaque, R: Success>(
+    pointer: *const T,
+    call: impl FnOnce(&T::Inner, &mut Caller) -> Result<R>,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    status(
+        #[inline(always)]
+        || call(unsafe { inner(pointer) }?, &mut Caller::current()),
+    )
 }
 
 /// Writes a result that the caller may not want.

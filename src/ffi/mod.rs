@@ -6,10 +6,15 @@
 
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
+mod chan;
 mod convert;
+mod counter;
 mod error;
+mod future;
+mod lock;
 mod region;
 mod runtime;
+mod select;
 mod thread;
 
 pub(crate) use convert::{status, store};

@@ -1,7 +1,7 @@
 //! What one carrier owns.
 
 use super::{Scheduler, anchor::Anchor, queue::RunQueue, region::Regions, search::Habits, upkeep::Pace};
-use crate::base::Token;
+use crate::base::{Dice, Token};
 use crate::context::{Ambient, OwnStack, StackCache};
 use crate::driver::Timers;
 use crate::sys::atomic::{AtomicBool, AtomicPtr, AtomicU64, Mutex, Relaxed, bump};
@@ -43,6 +43,7 @@ pub struct Carrier {
     pub(super) blocks: BlockCache,
     /// Holds the context of the carrier's own stack.
     pub(super) home: Thread,
+    dice: Dice,
     pub(super) pace: Pace,
     pub(super) habits: Habits,
     /// How many threads are bound to it.
@@ -77,6 +78,7 @@ impl Carrier {
             in_job: AtomicBool::new(false),
             blocks: BlockCache::default(),
             home: Thread::new(0),
+            dice: Dice::new(index as u64),
             pace: Pace::default(),
             habits: Habits::default(),
             residents: Cell::new(0),
@@ -121,6 +123,12 @@ impl Carrier {
     #[inline(always)]
     pub fn blocks(&self) -> &BlockCache {
         &self.blocks
+    }
+
+    /// Only for its own OS thread.
+    #[inline(always)]
+    pub fn dice(&self) -> &Dice {
+        &self.dice
     }
 
     /// Tells thieves that the running thread works in small steps. Only for its own OS thread.
@@ -178,9 +186,7 @@ impl Carrier {
     pub fn relieve(&self, switches: u64, now: i64) -> i64 {
         self.stalled_at.store(switches, Relaxed);
         if self.timers.next() <= now {
-            let mut expired = self.timers.expire(None, now);
-            std::iter::from_fn(|| expired.pop())
-                .for_each(|thread| super::wake(None, thread, super::Place::Back));
+            super::wake_all(None, self.timers.expire(None, now));
         }
         self.timers.next()
     }

@@ -34,7 +34,7 @@ pub use carrier::{Carrier, Counters};
 pub use own_stack::on_own_stack;
 pub use queue::Place;
 pub use region::{Absence, Region};
-pub use spawn::{Launch, wake};
+pub use spawn::{Launch, wake, wake_all};
 pub use upkeep::next_job;
 
 use crate::base::Signal;

@@ -126,6 +126,12 @@ pub fn wake(here: Option<&Carrier>, thread: &'static Thread, place: Place) {
     }
 }
 
+/// [`wake`] for each, in order, at the back of the queue.
+#[inline(never)]
+pub fn wake_all(here: Option<&Carrier>, mut threads: Batch) {
+    std::iter::from_fn(|| threads.pop()).for_each(|thread| wake(here, thread, Place::Back));
+}
+
 #[inline(never)]
 fn wake_elsewhere(thread: &'static Thread) {
     if thread.has(flag::BLOCKS) {

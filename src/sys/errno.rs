@@ -17,6 +17,8 @@ impl Errno {
     pub const NAMETOOLONG: Self = Self(libc::ENAMETOOLONG);
     pub const NOMEM: Self = Self(libc::ENOMEM);
     pub const PERM: Self = Self(libc::EPERM);
+    pub const OVERFLOW: Self = Self(libc::EOVERFLOW);
+    pub const PIPE: Self = Self(libc::EPIPE);
     pub const SHUTDOWN: Self = Self(libc::ESHUTDOWN);
     pub const SRCH: Self = Self(libc::ESRCH);
     pub const TIMEDOUT: Self = Self(libc::ETIMEDOUT);

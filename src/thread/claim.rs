@@ -55,6 +55,18 @@ reasons! {
     Sleep = "sleep",
     Join = "join",
     RuntimeFree = "runtime free",
+    Mutex = "mutex",
+    RwLock = "read-write lock",
+    Cond = "condition variable",
+    Semaphore = "semaphore",
+    WaitGroup = "wait group",
+    Event = "event",
+    Barrier = "barrier",
+    Park = "park",
+    Future = "future",
+    Send = "channel send",
+    Receive = "channel receive",
+    Select = "select",
 }
 
 impl Thread {

@@ -71,6 +71,15 @@ impl Thread {
         Handle(self.life.load(Relaxed) >> FLAG_BITS)
     }
 
+    /// What a lock knows its owner by: the handle, or for an OS thread a number that is no handle. It is not 0.
+    #[inline(always)]
+    pub fn identity(&self) -> u64 {
+        match self.handle().0 {
+            0 => Handle::END | ptr::from_ref(self) as u64,
+            handle => handle,
+        }
+    }
+
     /// The handle, if it is valid.
     pub fn live_handle(&self) -> Option<Handle> {
         // Acquire: pairs with the Release in `transition_to_live`.

@@ -15,11 +15,13 @@
 mod claim;
 mod extras;
 mod life;
+mod node;
 mod table;
 
 pub use claim::{Outcome, Reason, WaitMode};
 pub use extras::Extras;
 pub use life::{Ending, Handle, Joining};
+pub use node::WaitNode;
 pub use table::{BlockCache, all, allocate, find, release, reset_after_fork};
 
 use crate::base::{Linked, Links, List, Signal};
@@ -82,6 +84,7 @@ pub struct Thread {
 
     extras: extras::Slot,
     pub signal: Signal,
+    pub node: WaitNode,
 }
 
 #[cfg(not(loom))]
@@ -207,6 +210,7 @@ impl Thread {
             shields: Cell::new(0),
             stays: Cell::new(0),
             signal: Signal::new(),
+            node: WaitNode::new(),
             timer: TimerEntry { links: Links::new(), tick: Cell::new(0), slot: Cell::new(None) },
             entry: Cell::new(None),
             value: Cell::new(ptr::null_mut()),

@@ -8,12 +8,14 @@
 //! 4. The thread withdraws from the sources that lost.
 
 mod limit;
+mod line;
 mod threads;
 
 pub use limit::{Limit, Timeout};
+pub use line::{Line, Wakes};
 pub use threads::{cancel, detach, start};
 
-use crate::base::Token;
+use crate::base::{Dice, Token};
 use crate::scheduler::{self, Carrier, Place};
 use crate::sys::clock::NEVER;
 use crate::sys::{Errno, Result};
@@ -77,6 +79,26 @@ impl Caller {
     #[inline(always)]
     pub fn wake(&self, thread: &'static Thread) {
         scheduler::wake(self.carrier, thread, Place::Next);
+    }
+
+    /// Marks a step of work that did not park.
+    #[inline(always)]
+    pub fn count_operation(&self) {
+        if let Some(carrier) = self.carrier {
+            carrier.count_operation();
+        }
+    }
+
+    /// `bound` is not 0, and fits in 32 bits.
+    #[inline(always)]
+    pub fn random_below(&self, bound: usize) -> usize {
+        thread_local!(static OUTSIDE: Dice = Dice::new(0));
+        match self.carrier {
+            Some(carrier) => carrier.dice().below(bound),
+            // A model must take the same steps each time.
+            None if cfg!(loom) => 0,
+            None => OUTSIDE.with(|dice| dice.below(bound)),
+        }
     }
 
     /// Begins a wait on one source. [`Self::park`] must follow.
