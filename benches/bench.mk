@@ -12,9 +12,6 @@ BENCH_PEERS := benches/peers
 BENCH_RUST := --manifest-path $(BENCH_PEERS)/rust/Cargo.toml
 BENCH_JDK_BIN = $(addsuffix /bin/,$(or $(JDK25_HOME),$(JAVA_HOME)))
 
-# Both are expanded in a recipe, by when the header is up to date.
-BENCH_HAVE_SYNC = $(shell grep -q weft_waitgroup_wait $(HEADER) && grep -q weft_chan_new $(HEADER) && echo -DHAVE_SYNC)
-BENCH_C = $(filter-out $(if $(BENCH_HAVE_SYNC),,%/sync.c),$(filter %.c,$^))
 BENCH_CXX := $(wildcard benches/weft-c++/*.cpp)
 
 bench: bench-build
@@ -28,7 +25,7 @@ $(BENCH_OUT):
 	@mkdir -p $@
 
 $(BENCH_OUT)/weft: $(wildcard benches/weft/*.[ch]) $(HEADER) $(LIB) | $(BENCH_OUT)
-	$(COMPILE_C) $(BENCH_HAVE_SYNC) $(BENCH_C) -o $@ $(LINK_WEFT)
+	$(COMPILE_C) $(filter %.c,$^) -o $@ $(LINK_WEFT)
 
 $(BENCH_OUT)/bench.o: benches/weft/bench.c benches/weft/bench.h $(HEADER) | $(BENCH_OUT)
 	$(COMPILE_C) -c $< -o $@

@@ -135,7 +135,6 @@ static double footprint(void) {
     return bytes;
 }
 
-#ifdef HAVE_SYNC
 static weft_waitgroup started, latch;
 
 static void *parker(void *unused) {
@@ -154,25 +153,6 @@ static double park_and_release(uint64_t n) {
     CHECK(join_all(threads, n) == n);
     return peak;
 }
-#else
-static atomic_uint_fast64_t started;
-
-static void *parker(void *unused) {
-    started++;
-    return until_cancelled(unused);
-}
-
-/* Without a latch, the threads park in a sleep and are woken one by one. */
-static double park_and_release(uint64_t n) {
-    started = 0;
-    weft_thread *threads = start_all(n, parker);
-    while (started < n) CHECK(weft_sleep(MILLISECOND) == 0);
-    double peak = footprint();
-    cancel_all(threads, n);
-    CHECK(join_all(threads, n) == n);
-    return peak;
-}
-#endif
 
 WORKLOAD(park) {
     double before = footprint();

@@ -3,7 +3,7 @@
 use super::{Caller, Line};
 use crate::sys::clock::{self, NEVER};
 use crate::sys::{Errno, Result};
-use crate::thread::{Outcome, Reason, WaitMode, flag};
+use crate::thread::{Outcome, Reason, WaitMode};
 
 /// How long a call may wait. The clock is not read until a wait really begins.
 ///
@@ -72,9 +72,7 @@ impl Caller {
     /// The usual limit: the timeout, and a cancel outside a shield.
     #[inline(always)]
     pub fn limit(&self, timeout: Timeout) -> Limit {
-        let cancellable = timeout != Timeout::UNINTERRUPTED
-            && !self.thread.is_shielded()
-            && (cfg!(loom) || !self.thread.has(flag::BLOCKS));
+        let cancellable = timeout != Timeout::UNINTERRUPTED && !self.thread.is_shielded();
         Limit { deadline: timeout.deadline(), cancellable }
     }
 
