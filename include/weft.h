@@ -39,6 +39,22 @@
 #define WEFT_RUNTIME_NO_SPARES 4
 
 /**
+ * Every child runs to its end. The result is the first failure, or 0.
+ */
+#define WEFT_SCOPE_WAIT_ALL 0
+
+/**
+ * The first failure cancels the other children, and is the result. Without one the result is 0.
+ */
+#define WEFT_SCOPE_FAIL_FAST 1
+
+/**
+ * The first success cancels the other children, and is the result. Without one the result is the first
+ * failure, or -ECHILD if there were no children.
+ */
+#define WEFT_SCOPE_FIRST_SUCCESS 2
+
+/**
  * The case is never ready, which switches it off without moving the others.
  */
 #define WEFT_CASE_NONE 0
@@ -90,6 +106,11 @@ typedef struct weft_chan weft_chan;
 typedef struct weft_runtime weft_runtime;
 
 /**
+ * A group of threads, its children, which all end before it is closed. The thread that opens it is its owner.
+ */
+typedef struct weft_scope weft_scope;
+
+/**
  * A semaphore, with no permits when zeroed. Waiters are served strictly in order, so a large request holds up
  * smaller ones behind it and never starves.
  */
@@ -132,6 +153,24 @@ typedef struct weft_parker {
 typedef struct weft_future {
     uint64_t opaque[8];
 } weft_future;
+
+/**
+ * Names a value that each thread has its own of, OS threads included. It is ready when zeroed, needs no destroy
+ * call, and may be freed while threads still have values for it.
+ *
+ *     static weft_key buffer = {.destructor = free};
+ */
+typedef struct weft_key {
+    /**
+     * If set, it is called on each thread that ends with a value other than NULL, before the thread can be
+     * joined. It may wait. Keys go in the reverse order of their first use. `exit` calls none.
+     */
+    void (*destructor)(void *value);
+    /**
+     * Private.
+     */
+    uint64_t id;
+} weft_key;
 
 /**
  * A lock that its owner may hold across any wait. Like every struct with an `opaque` field, it is ready when
@@ -240,25 +279,38 @@ typedef struct weft_stats {
     uint64_t pins;
 } weft_stats;
 
+typedef struct weft_scope_options {
+    /**
+     * sizeof(weft_scope_options).
+     */
+    uint32_t size;
+    /**
+     * One of WEFT_SCOPE_*.
+     */
+    uint32_t policy;
+    /**
+     * A time on the clock of weft_now. Children that have not ended by then are cancelled, and the result is
+     * -ETIMEDOUT. 0 and WEFT_FOREVER mean none.
+     */
+    int64_t deadline;
+    /**
+     * How many children it may have at once. Further forks wait, first come, first served. 0 means any number.
+     */
+    size_t limit;
+    /**
+     * For thread dumps. It is copied.
+     */
+    const char *name;
+    /**
+     * Where children run. The default is the owner's runtime, or else the default one.
+     */
+    struct weft_runtime *runtime;
+} weft_scope_options;
+
 /**
- * One operation of a select. Fields that its kind does not use are ignored.
+ * The body of a scope's child. A negative result is a failure, and any other a success.
  */
-typedef struct weft_case {
-    /**
-     * WEFT_CASE_*.
-     */
-    uint32_t kind;
-    /**
-     * Set in the chosen case to what the operation alone would have returned, such as 0 or -EPIPE.
-     */
-    int result;
-    struct weft_chan *chan;
-    void *item;
-    /**
-     * For a kind whose object is a handle.
-     */
-    uint64_t handle;
-} weft_case;
+typedef int (*weft_task_fn)(void *arg);
 
 /**
  * A thread's handle, which is also its id. 0 is never valid, and none is used twice.
@@ -292,6 +344,26 @@ typedef struct weft_spawn_options {
      */
     uint64_t *name_counter;
 } weft_spawn_options;
+
+/**
+ * One operation of a select. Fields that its kind does not use are ignored.
+ */
+typedef struct weft_case {
+    /**
+     * WEFT_CASE_*.
+     */
+    uint32_t kind;
+    /**
+     * Set in the chosen case to what the operation alone would have returned, such as 0 or -EPIPE.
+     */
+    int result;
+    struct weft_chan *chan;
+    void *item;
+    /**
+     * For a kind whose object is a handle.
+     */
+    uint64_t handle;
+} weft_case;
 
 #ifdef __cplusplus
 extern "C" {
@@ -470,6 +542,40 @@ int weft_future_wait_any(struct weft_future *const *futures, size_t count, int64
 int weft_future_wait_all(struct weft_future *const *futures, size_t count, int64_t timeout_ns);
 
 /**
+ * The caller's value for `key`, or NULL.
+ */
+void *weft_local_get(const struct weft_key *key);
+
+/**
+ * Sets the caller's value for `key`. The old one is not destroyed.
+ *
+ * Errors: -EINVAL; -ENOMEM, unless `value` is NULL.
+ */
+int weft_local_set(struct weft_key *key, void *value);
+
+/**
+ * Binds a scoped value, for the caller and for all that runs below the scopes that it opens before
+ * weft_unbind. `key` is any address but NULL. The binding hides an outer one of the same key.
+ *
+ * Errors: -EINVAL; -ENOMEM.
+ */
+int weft_bind(const void *key, void *value);
+
+/**
+ * Undoes the caller's latest weft_bind.
+ *
+ * Errors: -EPERM if that was not for `key`; -EBUSY while a scope opened since is still open; -EINVAL.
+ */
+int weft_unbind(const void *key);
+
+/**
+ * Stores the value that `key` is bound to, unless `value` is NULL.
+ *
+ * Errors: -ENOENT if it is not bound; -EINVAL.
+ */
+int weft_bound(const void *key, void **value);
+
+/**
  * Locks the mutex. A cancel does not interrupt it.
  *
  * Errors: -EDEADLK if the caller holds it; -EINVAL.
@@ -632,6 +738,53 @@ int weft_blocking_leave(void);
 int weft_checkpoint(void);
 
 /**
+ * Begins a stay region, in which the caller parks as usual but always resumes on the same OS thread. Other
+ * threads use that OS thread meanwhile, and the caller waits whenever one of them pins it.
+ *
+ * Regions of every kind nest, end with their thread at the latest, and do nothing on an OS thread.
+ *
+ * Errors: -EAGAIN at a depth of 65,535.
+ */
+int weft_stay_enter(void);
+
+/**
+ * Errors: -EPERM outside a stay region.
+ */
+int weft_stay_leave(void);
+
+/**
+ * Begins a pin region, in which the caller has its OS thread to itself, as it must while it holds an OS lock.
+ * A wait blocks the OS thread, and a spare works in its place. Timeouts and cancels work as usual.
+ *
+ * Errors: -EAGAIN at a depth of 65,535.
+ */
+int weft_pin_enter(void);
+
+/**
+ * Errors: -EPERM outside a pin region.
+ */
+int weft_pin_leave(void);
+
+/**
+ * Begins a blocking region: a pin region that announces a blocking call. The carrier is replaced at once, and
+ * no pin is reported.
+ *
+ * Errors: -EAGAIN at a depth of 65,535.
+ */
+int weft_blocking_enter(void);
+
+/**
+ * Errors: -EPERM outside a blocking region.
+ */
+int weft_blocking_leave(void);
+
+/**
+ * Yields if the caller has had its carrier for a whole slice, which is 1 to 2 ms, and is not in a pin region.
+ * Returns 1 if it yielded, and otherwise 0. It reads no clock, so an inner loop can call it.
+ */
+int weft_checkpoint(void);
+
+/**
  * Starts a runtime besides the default one. In the child of a later fork it gives -EINVAL.
  *
  * Errors: -EINVAL; -ENOMEM; -EAGAIN if the OS has no more threads to give.
@@ -654,6 +807,96 @@ int weft_runtime_free(struct weft_runtime *runtime, int64_t timeout_ns);
  * Errors: -EINVAL.
  */
 int weft_runtime_stats(struct weft_runtime *runtime, struct weft_stats *stats);
+
+/**
+ * Starts a runtime besides the default one. In the child of a later fork it gives -EINVAL.
+ *
+ * Errors: -EINVAL; -ENOMEM; -EAGAIN if the OS has no more threads to give.
+ */
+int weft_runtime_new(struct weft_runtime **out, const struct weft_runtime_options *options);
+
+/**
+ * Cancels a runtime's threads, starts those that were never started, waits for them all to end, and frees it.
+ * Their handles can still be joined. From the first call on, spawning into it gives -ESHUTDOWN. The caller's
+ * own cancellation is ignored.
+ *
+ * Errors: -ETIMEDOUT, after which the threads stay cancelled and it can be called again; -EDEADLK from one of
+ * its own threads; -EINVAL.
+ */
+int weft_runtime_free(struct weft_runtime *runtime, int64_t timeout_ns);
+
+/**
+ * Reads the counters of `runtime`. NULL means the caller's own, or else the default one.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_runtime_stats(struct weft_runtime *runtime, struct weft_stats *stats);
+
+/**
+ * Opens a scope, which the caller must close. If the caller ends first, the scope is cancelled and closed then.
+ * Cancelling the caller cancels the scope, unless it was opened inside a shield. In the child of a later fork of
+ * the process it gives -EINVAL.
+ *
+ * Errors: -EINVAL; -ENAMETOOLONG; -ENOMEM; with a deadline, those of weft_spawn.
+ */
+int weft_scope_open(struct weft_scope **out,
+                    const struct weft_scope_options *options);
+
+/**
+ * Starts a child that runs `task(arg)`, after waiting for room if the scope is at its limit. Any thread may call
+ * it. If the scope has been cancelled the child still runs, cancelled from its start.
+ *
+ * Errors: those of weft_spawn; -ECANCELED if the caller has been cancelled; -ESHUTDOWN once the scope has been
+ * joined, and while it is being joined unless the caller is one of its descendants.
+ */
+int weft_scope_fork(struct weft_scope *scope,
+                    weft_task_fn task,
+                    void *arg);
+
+/**
+ * weft_scope_fork with options, and with a timeout on the wait for room. Unless `out` is NULL it gets the child's
+ * handle, which is that of a detached thread.
+ *
+ * Errors: those of weft_scope_fork and weft_spawn_with; -ETIMEDOUT; -EINVAL for WEFT_SPAWN_UNSTARTED.
+ */
+int weft_scope_fork_with(struct weft_scope *scope,
+                         weft_thread *out,
+                         weft_task_fn task,
+                         void *arg,
+                         const struct weft_spawn_options *options,
+                         int64_t timeout_ns);
+
+/**
+ * Cancels the scope's children, present and future, and all below them. If that reaches a child before the scope
+ * has a result, the result is -ECANCELED. Any thread may call it.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_scope_cancel(struct weft_scope *scope);
+
+/**
+ * Returns 1 if the scope has been cancelled, by its policy, its deadline or a call, and otherwise 0.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_scope_cancelled(const struct weft_scope *scope);
+
+/**
+ * Waits until the scope has no children, and stores its result unless `result` is NULL. It then refuses forks,
+ * but stays valid until it is closed. A cancel does not interrupt the wait.
+ *
+ * Errors: -ETIMEDOUT; -EPERM if the caller is not the owner; -EINVAL.
+ */
+int weft_scope_join(struct weft_scope *scope,
+                    int *result,
+                    int64_t timeout_ns);
+
+/**
+ * Joins the scope, frees it, and returns its result.
+ *
+ * Errors, which leave it open: -EPERM if the caller is not the owner; -EINVAL.
+ */
+int weft_scope_close(struct weft_scope *scope);
 
 /**
  * Waits until one of the cases can go ahead, does that one alone, and returns its index. Each of those that are
@@ -710,7 +953,7 @@ int weft_detach(weft_thread thread);
 
 /**
  * Asks a thread to stop: its current wait and all later ones give -ECANCELED. One that has not run yet still
- * runs, so that it can release its argument.
+ * runs, so that it can release its argument. The request reaches the children of its scopes, and theirs.
  *
  * Errors: -ESRCH.
  */
@@ -720,6 +963,19 @@ int weft_cancel(weft_thread thread);
  * Returns 1 if the caller has been cancelled and is not inside a shield, and otherwise 0.
  */
 int weft_cancelled(void);
+
+/**
+ * Until the matching weft_shield_leave, the caller's waits ignore a cancel, and so do the scopes that it opens.
+ * The request is kept for afterwards. Shields nest.
+ *
+ * Errors: -EOVERFLOW inside 65,535 shields.
+ */
+int weft_shield_enter(void);
+
+/**
+ * Errors: -EPERM outside a shield.
+ */
+int weft_shield_leave(void);
 
 /**
  * The caller's handle, or 0 on an OS thread.

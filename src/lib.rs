@@ -30,6 +30,9 @@ mod wait;
 // Locks, counters, channels and futures.
 mod sync;
 
+// Scopes, thread-locals and scoped values.
+mod scope;
+
 // Describing threads and counting what they do.
 mod inspect;
 

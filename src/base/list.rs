@@ -19,6 +19,12 @@ impl<T> Links<T> {
     }
 }
 
+impl<T> Default for Links<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
 pub trait Linked<Role>: Sized + 'static {
     fn links(&self) -> &Links<Self>;
 }

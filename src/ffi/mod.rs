@@ -11,9 +11,13 @@ mod convert;
 mod counter;
 mod error;
 mod future;
+mod local;
 mod lock;
 mod region;
+mod region;
 mod runtime;
+mod runtime;
+mod scope;
 mod select;
 mod thread;
 

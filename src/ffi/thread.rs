@@ -6,6 +6,7 @@ use crate::base::try_box;
 use crate::context::SizeClass;
 use crate::inspect;
 use crate::scheduler::{Carrier, Launch};
+use crate::scope;
 use crate::sys::{Errno, Result, clock};
 use crate::thread::{Extras, Handle};
 use crate::wait::{self, Caller, Timeout};
@@ -180,7 +181,7 @@ pub extern "C" fn weft_detach(thread: weft_thread) -> c_int {
 }
 
 /// Asks a thread to stop: its current wait and all later ones give -ECANCELED. One that has not run yet still
-/// runs, so that it can release its argument.
+/// runs, so that it can release its argument. The request reaches the children of its scopes, and theirs.
 ///
 /// Errors: -ESRCH.
 #[unsafe(no_mangle)]
@@ -191,7 +192,24 @@ pub extern "C" fn weft_cancel(thread: weft_thread) -> c_int {
 /// Returns 1 if the caller has been cancelled and is not inside a shield, and otherwise 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn weft_cancelled() -> c_int {
-    Caller::current().check_cancel().is_err().into()
+    let caller = Caller::current();
+    scope::enforce_deadline(&caller);
+    caller.check_cancel().is_err().into()
+}
+
+/// Until the matching weft_shield_leave, the caller's waits ignore a cancel, and so do the scopes that it opens.
+/// The request is kept for afterwards. Shields nest.
+///
+/// Errors: -EOVERFLOW inside 65,535 shields.
+#[unsafe(no_mangle)]
+pub extern "C" fn weft_shield_enter() -> c_int {
+    status(|| Caller::current().enter_shield())
+}
+
+/// Errors: -EPERM outside a shield.
+#[unsafe(no_mangle)]
+pub extern "C" fn weft_shield_leave() -> c_int {
+    status(|| Caller::current().leave_shield())
 }
 
 /// The caller's handle, or 0 on an OS thread.

@@ -3,7 +3,7 @@
 use super::{Config, Runtime};
 use crate::base::Global;
 use crate::sys::{Result, barrier, process, tls};
-use crate::{context, inspect, scheduler, thread};
+use crate::{context, inspect, scheduler, scope, thread};
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
@@ -67,6 +67,7 @@ unsafe extern "C" fn start_over() {
     tls::set(ptr::null());
     DEFAULT.store(ptr::null_mut(), Relaxed);
     GENERATION.fetch_add(1, Relaxed);
+    scope::reset_after_fork();
     // SAFETY: this is the child's only OS thread, and it is in `fork`, not in weft.
     unsafe {
         STARTING_DEFAULT.reset(());

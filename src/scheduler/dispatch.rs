@@ -178,11 +178,17 @@ impl Carrier {
         match thread.transition_to_ended() {
             Ending::Nothing => {}
             Ending::Release => thread::release(thread, Some(&self.blocks)),
-            // This carrier is about to be free for it, so there is no call for help.
-            Ending::Wake(joiner) if self.can_run(joiner) => {
-                self.queue.push(self.token(), joiner, Place::Next)
-            }
-            Ending::Wake(joiner) => wake(Some(self), joiner, Place::Next),
+            Ending::Wake(joiner) => self.wake_as_successor(joiner),
+        }
+    }
+
+    /// Makes a thread ready when this carrier is about to be free for it, so there is no call for help.
+    #[inline(always)]
+    pub fn wake_as_successor(&self, thread: &'static Thread) {
+        if self.can_run(thread) {
+            self.queue.push(self.token(), thread, Place::Next);
+        } else {
+            wake(Some(self), thread, Place::Next);
         }
     }
 }
@@ -200,9 +206,13 @@ fn hold_guard(thread: &Thread) {
 }
 
 #[inline(never)]
-fn call_entry(thread: &Thread) {
+fn call_entry(thread: &'static Thread) {
     cpu::mark_outermost_frame();
     let entry = thread.entry.get().expect("a spawn sets the entry");
     // SAFETY: the spawner vouched for the function and its argument.
     thread.value.set(unsafe { entry(thread.value.get()) });
+    // SAFETY: this is the thread itself.
+    if let Some(hooks) = unsafe { thread.extras() }.and_then(|extras| extras.ties.hooks.get()) {
+        (hooks.ending)(thread);
+    }
 }

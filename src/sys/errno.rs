@@ -10,14 +10,17 @@ pub type Result<T = ()> = std::result::Result<T, Errno>;
 impl Errno {
     pub const AGAIN: Self = Self(libc::EAGAIN);
     pub const ALREADY: Self = Self(libc::EALREADY);
+    pub const BUSY: Self = Self(libc::EBUSY);
     pub const CANCELED: Self = Self(libc::ECANCELED);
+    pub const CHILD: Self = Self(libc::ECHILD);
     pub const DEADLK: Self = Self(libc::EDEADLK);
     pub const INVAL: Self = Self(libc::EINVAL);
     pub const IO: Self = Self(libc::EIO);
     pub const NAMETOOLONG: Self = Self(libc::ENAMETOOLONG);
+    pub const NOENT: Self = Self(libc::ENOENT);
     pub const NOMEM: Self = Self(libc::ENOMEM);
-    pub const PERM: Self = Self(libc::EPERM);
     pub const OVERFLOW: Self = Self(libc::EOVERFLOW);
+    pub const PERM: Self = Self(libc::EPERM);
     pub const PIPE: Self = Self(libc::EPIPE);
     pub const SHUTDOWN: Self = Self(libc::ESHUTDOWN);
     pub const SRCH: Self = Self(libc::ESRCH);
@@ -28,8 +31,9 @@ impl Errno {
         const HIGHEST: c_int = libc::EHWPOISON;
         match self {
             Self::CANCELED => c"the thread has been cancelled",
+            Self::CHILD => c"the scope had no child that could succeed",
             Self::DEADLK => c"the wait could never end",
-            Self::SHUTDOWN => c"the runtime is being freed",
+            Self::SHUTDOWN => c"the runtime or scope takes no more threads",
             Self::SRCH => c"no such thread: the handle is stale or was never valid",
             Self::TIMEDOUT => c"timed out",
             // Linux leaves these two numbers unused.

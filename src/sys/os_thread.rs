@@ -1,12 +1,42 @@
 //! Starting OS threads, and looking at one from another without disturbing it.
 
 use super::{Errno, Result, clock::SECOND};
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
 use std::io::Write as _;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::thread::{Builder, JoinHandle};
 
 pub fn start(name: String, main: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
     Builder::new().name(name).spawn(main).map_err(|_| Errno::AGAIN)
+}
+
+/// A function that OS threads can ask to have called when they end. `exit` does not call it.
+pub struct AtExit {
+    function: unsafe extern "C" fn(*mut c_void),
+    /// One more than the key, or 0. A lock here could be left held by a `fork`.
+    key: AtomicU64,
+}
+
+impl AtExit {
+    pub const fn new(function: unsafe extern "C" fn(*mut c_void)) -> Self {
+        Self { function, key: AtomicU64::new(0) }
+    }
+
+    /// `argument` is not null.
+    pub fn request(&self, argument: *const c_void) -> Result {
+        let check = |code| if code == 0 { Ok(()) } else { Err(Errno(code)) };
+        // SAFETY: the library is never unloaded, and only a key that was never shared is deleted.
+        unsafe {
+            if self.key.load(SeqCst) == 0 {
+                let mut key = 0;
+                check(libc::pthread_key_create(&mut key, Some(self.function)))?;
+                if self.key.compare_exchange(0, key as u64 + 1, SeqCst, SeqCst).is_err() {
+                    libc::pthread_key_delete(key);
+                }
+            }
+            check(libc::pthread_setspecific((self.key.load(SeqCst) - 1) as libc::pthread_key_t, argument))
+        }
+    }
 }
 
 /// Keeps the program's signals away from the calling OS thread.

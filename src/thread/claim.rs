@@ -67,6 +67,9 @@ reasons! {
     Send = "channel send",
     Receive = "channel receive",
     Select = "select",
+    ScopeJoin = "scope join",
+    ScopeRoom = "scope fork",
+    ScopeDeadline = "scope deadline",
 }
 
 impl Thread {

@@ -1,6 +1,6 @@
 //! What only some threads have, kept outside the control block so that the rest do not pay for it.
 
-use super::{Handle, Thread};
+use super::{Handle, Thread, Ties};
 use crate::sys::atomic::spin_until;
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr};
 pub struct Extras {
     /// Any bytes but NUL. It does not change.
     pub name: Vec<u8>,
+    pub ties: Ties,
 }
 
 impl Extras {
@@ -59,6 +60,17 @@ impl Thread {
     pub unsafe fn extras(&self) -> Option<&Extras> {
         // SAFETY: the caller's promise.
         unsafe { self.extras.extras.load(Acquire).as_ref() }
+    }
+
+    /// For an OS thread that is ending. Other blocks lose theirs when they are released.
+    pub fn drop_extras(&self) {
+        self.extras.clear();
+    }
+
+    /// Lets the thread change what others read in [`Self::with_extras`]. `f` must be brief.
+    #[inline]
+    pub fn lock_extras<R>(&self, f: impl FnOnce() -> R) -> R {
+        self.extras.locked(f)
     }
 
     /// Lets anybody look at the extras, if `handle` is still valid. `f` must be brief.

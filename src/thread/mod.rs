@@ -17,12 +17,14 @@ mod extras;
 mod life;
 mod node;
 mod table;
+mod ties;
 
 pub use claim::{Outcome, Reason, WaitMode};
 pub use extras::Extras;
 pub use life::{Ending, Handle, Joining};
 pub use node::WaitNode;
 pub use table::{BlockCache, all, allocate, find, release, reset_after_fork};
+pub use ties::{Binding, Destructor, Hooks, Local, Task, Ties};
 
 use crate::base::{Linked, Links, List, Signal};
 use crate::context::{Context, SizeClass, Stack};

@@ -18,6 +18,9 @@ pub fn cancel(handle: Handle) -> Result {
     if thread.transition_to_cancelled(handle)? {
         scheduler::wake(Carrier::current(), thread, Place::Back);
     }
+    if let Some(hooks) = thread.with_extras(handle, |extras| extras?.ties.hooks.get()).flatten() {
+        (hooks.cancelled)(handle);
+    }
     Ok(())
 }
 
@@ -30,6 +33,36 @@ pub fn detach(handle: Handle) -> Result {
 }
 
 impl Caller {
+    /// Has a thread that has not run yet follow the caller, who is about to park or end.
+    #[inline(always)]
+    pub fn promote(&self, thread: &'static Thread) {
+        if let Some(carrier) = self.mounted_on() {
+            carrier.promote(thread);
+        }
+    }
+
+    /// [`Self::wake`] for a caller that is about to end.
+    #[inline(always)]
+    pub fn wake_as_successor(&self, thread: &'static Thread) {
+        match self.mounted_on() {
+            Some(carrier) => carrier.wake_as_successor(thread),
+            None => self.wake(thread),
+        }
+    }
+
+    /// Until the matching [`Self::leave_shield`], a cancel does not interrupt the caller's waits.
+    pub fn enter_shield(&self) -> Result {
+        let depth = self.thread.shields.get().checked_add(1).ok_or(Errno::OVERFLOW)?;
+        self.thread.shields.set(depth);
+        Ok(())
+    }
+
+    pub fn leave_shield(&self) -> Result {
+        let depth = self.thread.shields.get().checked_sub(1).ok_or(Errno::PERM)?;
+        self.thread.shields.set(depth);
+        Ok(())
+    }
+
     /// Waits for a thread to end, uses up its handle and returns its result.
     #[inline(always)]
     pub fn join(&mut self, handle: Handle, timeout: Timeout) -> Result<*mut c_void> {
@@ -51,9 +84,7 @@ impl Caller {
         let limit = Limit::uncancellable(timeout.deadline());
         self.arm(Reason::Join, limit);
         thread.set_joiner(self.thread);
-        if let Some(carrier) = self.mounted_on() {
-            carrier.promote(thread);
-        }
+        self.promote(thread);
         if self.park(limit) == Outcome::TIMED_OUT && thread.abandon_join(self.thread) {
             return Err(Errno::TIMEDOUT);
         }
