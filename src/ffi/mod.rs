@@ -14,8 +14,6 @@ mod future;
 mod local;
 mod lock;
 mod region;
-mod region;
-mod runtime;
 mod runtime;
 mod scope;
 mod select;
