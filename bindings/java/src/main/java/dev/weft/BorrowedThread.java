@@ -20,6 +20,8 @@ final class BorrowedThread implements TaskThread, Runnable {
 
     private volatile boolean started;
     private int depth;
+    /** The platform thread's name from before any task renamed it. */
+    private String hostName;
 
     // Guarded by this. While the task is not on top of a stack, its interrupt flag is kept here.
     private Thread host;
@@ -68,12 +70,14 @@ final class BorrowedThread implements TaskThread, Runnable {
         }
         BorrowedThread joiner = CURRENT.get();
         if (joiner == null) {
+            hostName = Thread.currentThread().getName();
             Thread.interrupted();
         } else {
+            hostName = joiner.hostName;
             depth = joiner.depth + 1;
             joiner.unmount();
         }
-        ThreadState previous = state.enter();
+        ThreadState previous = state.enter(hostName);
         try {
             CURRENT.set(this);
             mount();

@@ -12,6 +12,7 @@ record ThreadState(
         Object locals,
         Object inheritableLocals,
         String name,
+        int priority,
         ClassLoader classLoader,
         UncaughtExceptionHandler handler) {
     private static final VarHandle LOCALS;
@@ -35,28 +36,29 @@ record ThreadState(
         }
     }
 
-    /** What a thread that the caller created now would begin with. A null name keeps the carrier's. */
+    /** What a thread that the caller created now would begin with. The name may be null. */
     static ThreadState forChild(String name, UncaughtExceptionHandler handler) {
         Thread parent = Thread.currentThread();
         Object inheritable = INHERITABLE_LOCALS.get(parent);
         try {
             Object inherited = inheritable == null ? null : (Object) INHERIT.invokeExact(inheritable);
-            return new ThreadState(null, inherited, name, parent.getContextClassLoader(), handler);
+            return new ThreadState(null, inherited, name, Thread.NORM_PRIORITY, parent.getContextClassLoader(), handler);
         } catch (Throwable e) {
             throw Failures.unchecked(e);
         }
     }
 
     /** Gives this state to the calling thread, and returns what to pass to {@link #leave}. */
-    ThreadState enter() {
+    ThreadState enter(String defaultName) {
         Thread thread = Thread.currentThread();
         ThreadState previous = new ThreadState(
                 LOCALS.get(thread),
                 INHERITABLE_LOCALS.get(thread),
                 thread.getName(),
+                thread.getPriority(),
                 thread.getContextClassLoader(),
                 thread.getUncaughtExceptionHandler());
-        apply(thread);
+        apply(thread, name == null ? defaultName : name);
         return previous;
     }
 
@@ -67,15 +69,18 @@ record ThreadState(
         } catch (Throwable e) {
             throw Failures.unchecked(e);
         } finally {
-            previous.apply(Thread.currentThread());
+            previous.apply(Thread.currentThread(), previous.name);
         }
     }
 
-    private void apply(Thread thread) {
+    private void apply(Thread thread, String newName) {
         LOCALS.set(thread, locals);
         INHERITABLE_LOCALS.set(thread, inheritableLocals);
-        if (name != null && !name.equals(thread.getName())) {
-            thread.setName(name);
+        if (!newName.equals(thread.getName())) {
+            thread.setName(newName);
+        }
+        if (thread.getPriority() != priority) {
+            thread.setPriority(priority);
         }
         thread.setContextClassLoader(classLoader);
         thread.setUncaughtExceptionHandler(handler);
