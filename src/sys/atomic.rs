@@ -50,7 +50,7 @@ pub fn spin_for<T>(mut ready: impl FnMut() -> Option<T>) -> T {
         #[cfg(not(loom))]
         let backoff = crossbeam_utils::Backoff::new();
         #[cfg(not(loom))]
-        let mut rounds = 0u32;
+        let (mut rounds, mut held_up) = (0u32, None);
         loop {
             #[cfg(loom)]
             loom::thread::yield_now();
@@ -60,6 +60,7 @@ pub fn spin_for<T>(mut ready: impl FnMut() -> Option<T>) -> T {
                 rounds += 1;
                 backoff.snooze();
             } else {
+                held_up.get_or_insert_with(super::os_thread::HeldUp::begin);
                 super::clock::pause(50 * super::clock::MICROSECOND);
             }
             if let Some(value) = ready() {

@@ -3,7 +3,7 @@
 use super::{Errno, Result, clock::SECOND};
 use std::ffi::{CStr, c_void};
 use std::io::Write as _;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::thread::{Builder, JoinHandle};
 
 pub fn start(name: String, main: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
@@ -68,6 +68,30 @@ impl SignalMask {
     }
 }
 
+/// While it lives, the calling OS thread sleeps only because another, which it needs, is waiting for a CPU.
+pub struct HeldUp(i32);
+
+impl HeldUp {
+    #[cfg_attr(loom, allow(dead_code))]
+    pub fn begin() -> Self {
+        let id = rustix::thread::gettid().as_raw_nonzero().get();
+        Self::mark(id).store(id, Relaxed);
+        Self(id)
+    }
+
+    /// Two ids that share a place can only lose a mark, and unlike a thread-local it outlives its OS thread.
+    fn mark(id: i32) -> &'static AtomicI32 {
+        static MARKS: [AtomicI32; 256] = [const { AtomicI32::new(0) }; 256];
+        &MARKS[id as usize % MARKS.len()]
+    }
+}
+
+impl Drop for HeldUp {
+    fn drop(&mut self) {
+        Self::mark(self.0).store(0, Relaxed);
+    }
+}
+
 /// An OS thread of this process. Its methods answer `None` once it has ended.
 #[derive(Clone, Copy)]
 pub struct OsThread {
@@ -90,13 +114,17 @@ impl OsThread {
             .then(|| time.tv_sec * SECOND + time.tv_nsec)
     }
 
-    /// Whether it has a CPU or waits for one, rather than for an event.
+    /// Whether it has a CPU or waits for one, rather than for an event. Being [`HeldUp`] is waiting for one.
     pub fn is_runnable(self) -> Option<bool> {
+        let is_held_up = || HeldUp::mark(self.id).load(Relaxed) == self.id;
+        if is_held_up() {
+            return Some(true);
+        }
         let mut buffer = [0; 64];
         let stat = self.read("stat", &mut buffer)?;
         // The state follows the name, which is in brackets and may contain some.
         let state = stat.get(stat.iter().rposition(|&byte| byte == b')')? + 2)?;
-        Some(!matches!(state, b'S' | b'D'))
+        Some(!matches!(state, b'S' | b'D') || is_held_up())
     }
 
     fn read<'a>(self, file: &str, buffer: &'a mut [u8]) -> Option<&'a [u8]> {

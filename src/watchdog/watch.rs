@@ -45,6 +45,11 @@ impl Watch {
         let blocked = absent
             || was_blocked && computed == 0
             || computed < elapsed / 2 && !os_thread.is_runnable().unwrap_or(computed > 0);
+        // The kernel's answer takes a while, and may be about a carrier that has since run out of work.
+        if carrier.switches() != switches {
+            *self = Self { switches, ..Self::default() };
+            return true;
+        }
         self.kind = Some(if blocked { Kind::Blocked } else { Kind::Busy });
         if carrier.absence() != Some(crate::scheduler::Absence::Announced) {
             self.duration += if blocked && was_blocked { elapsed } else { computed };
