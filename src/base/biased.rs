@@ -72,12 +72,7 @@ impl<T> BiasedLock<T> {
     /// passes no token never gets the bias.
     #[inline(always)]
     pub fn with<R>(&self, token: Option<&'static Token>, f: impl FnOnce(&mut T) -> R) -> R {
-        let biased = token.filter(|&token| {
-            // Every store to a token is Release, and pairs with the Acquire loads in `revoke`.
-            token.0.store(self.address(), Release);
-            barrier::light();
-            ptr::eq(self.bias.load(Relaxed), token)
-        });
+        let biased = token.filter(|token| self.enter_by_bias(token));
         if biased.is_none() {
             self.acquire(token);
         }
@@ -92,6 +87,32 @@ impl<T> BiasedLock<T> {
             None => self.held.store(false, Release),
         }
         result
+    }
+
+    /// Runs `f` only if the lock is biased to `token`. It makes no call, which keeps a fast path small.
+    #[inline(always)]
+    pub fn with_bias<R>(&self, token: Option<&'static Token>, f: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let token = token?;
+        // SAFETY: the bias keeps all others out.
+        let result = self.enter_by_bias(token).then(
+            #[inline(always)]
+            || {
+                self.value.with_mut(
+                    #[inline(always)]
+                    |value| f(unsafe { &mut *value }),
+                )
+            },
+        );
+        token.0.store(0, Release);
+        result
+    }
+
+    #[inline(always)]
+    fn enter_by_bias(&self, token: &Token) -> bool {
+        // Every store to a token is Release, and pairs with the Acquire loads in `revoke`.
+        token.0.store(self.address(), Release);
+        barrier::light();
+        ptr::eq(self.bias.load(Relaxed), token)
     }
 
     fn address(&self) -> usize {

@@ -40,7 +40,7 @@ unsafe fn exchange(chan: *mut weft_chan, side: Side, item: *const c_void, timeou
     // SAFETY: the header's rules.
     unsafe {
         let (channel, item) = ends(chan, item)?;
-        channel.exchange(&mut Caller::current(), side, item, Timeout::new(timeout_ns)?)
+        channel.exchange(Caller::current(), side, item, Timeout::new(timeout_ns)?)
     }
 }
 

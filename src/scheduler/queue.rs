@@ -110,7 +110,11 @@ impl RunQueue {
 
     #[inline(always)]
     pub fn push(&self, key: Key, thread: &'static Thread, place: Place) {
-        self.with(key, |ready| ready.push(thread, place));
+        self.with(
+            key,
+            #[inline(always)]
+            move |ready| ready.push(thread, place),
+        );
     }
 
     /// Queues a thread that has not run, such that [`Self::promote`] can find it. Only for the owner.
@@ -127,7 +131,11 @@ impl RunQueue {
 
     #[inline(always)]
     pub fn pop(&self, key: Key) -> Option<&'static Thread> {
-        self.with(key, Ready::pop)
+        self.with(
+            key,
+            #[inline(always)]
+            move |ready| ready.pop(),
+        )
     }
 
     /// Puts `thread` at the back and takes the first, which may be the same.

@@ -121,21 +121,32 @@ impl Channel {
     /// # Safety
     /// `item` is valid for the channel's item size: readable for a send, and writable for a receive.
     #[inline(always)]
-    pub unsafe fn exchange(
-        &self,
-        caller: &mut Caller,
-        side: Side,
-        item: *mut u8,
-        timeout: Timeout,
-    ) -> Result {
+    pub unsafe fn exchange(&self, caller: Caller, side: Side, item: *mut u8, timeout: Timeout) -> Result {
         caller.check_cancel()?;
         caller.count_operation();
+        // SAFETY: the caller's promise.
+        let alone = |state: &mut State| unsafe { state.move_alone(side, item) };
+        if self.state.with_bias(caller.token(), alone) == Some(true) {
+            return Ok(());
+        }
+        // SAFETY: the caller's promise. Each side gets a copy of the code to itself.
+        unsafe {
+            match side {
+                Side::Send => self.meet::<true>(caller, item, timeout),
+                Side::Receive => self.meet::<false>(caller, item, timeout),
+            }
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn meet<const SEND: bool>(&self, mut caller: Caller, item: *mut u8, timeout: Timeout) -> Result {
+        let (side, caller) = (if SEND { Side::Send } else { Side::Receive }, &mut caller);
         // SAFETY: the caller's promise.
         let limit = caller.serve(
             &self.state,
             #[inline(always)]
             |state, wakes| unsafe {
-                if state.move_alone(side, item) || state.attempt(side, item, wakes)? {
+                if state.attempt(side, item, wakes)? {
                     return Ok(None);
                 }
                 let reason = if side == Side::Send { Reason::Send } else { Reason::Receive };

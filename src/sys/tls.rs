@@ -6,6 +6,7 @@
 #[cfg(all(target_arch = "x86_64", target_os = "linux", not(loom)))]
 mod word {
     use std::arch::{asm, global_asm};
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
     global_asm!(
         ".pushsection .tbss.weft_tls_word,\"awT\",@nobits",
@@ -19,17 +20,22 @@ mod word {
         ".popsection",
     );
 
-    /// The word's offset from the thread pointer. A TLS descriptor is several times quicker than
-    /// `__tls_get_addr`, and unlike the initial-exec model it cannot make `dlopen` fail.
+    /// The word's offset from the thread pointer, if it is the same in every OS thread. Otherwise 0.
+    static FIXED_OFFSET: AtomicUsize = AtomicUsize::new(0);
+
+    /// Returns the word's TLS descriptor and its offset. Unlike the initial-exec model, a descriptor cannot make
+    /// `dlopen` fail. A static link replaces both with the offset.
     #[inline(always)]
-    fn offset() -> usize {
-        let offset;
+    fn resolve() -> (usize, usize) {
+        let (descriptor, offset);
         // SAFETY: this is the ABI's descriptor sequence. It keeps the integer registers, but glibc before
         // 2.40 may change the vector ones.
         unsafe {
             asm!(
                 "leaq weft_tls_word@tlsdesc(%rip), %rax",
+                "movq %rax, {descriptor}",
                 "call *weft_tls_word@tlscall(%rax)",
+                descriptor = out(reg) descriptor,
                 out("rax") offset,
                 out("xmm0") _, out("xmm1") _, out("xmm2") _, out("xmm3") _,
                 out("xmm4") _, out("xmm5") _, out("xmm6") _, out("xmm7") _,
@@ -38,20 +44,29 @@ mod word {
                 options(att_syntax),
             );
         }
-        offset
+        (descriptor, offset)
     }
 
     #[inline(always)]
     pub fn get() -> *const () {
+        let offset = match FIXED_OFFSET.load(Relaxed) {
+            0 => resolve().1,
+            offset => offset,
+        };
         let value;
         // SAFETY: the offset is that of this OS thread's word.
-        unsafe { asm!("mov {}, fs:[{}]", lateout(reg) value, in(reg) offset(), options(nostack, readonly)) };
+        unsafe { asm!("mov {}, fs:[{}]", lateout(reg) value, in(reg) offset, options(nostack, readonly)) };
         value
     }
 
     pub fn set(value: *const ()) {
+        let (descriptor, offset) = resolve();
+        // SAFETY: a descriptor is a function and its argument. For static TLS the argument is the offset.
+        if descriptor == offset || unsafe { *(descriptor as *const usize).add(1) } == offset {
+            FIXED_OFFSET.store(offset, Relaxed);
+        }
         // SAFETY: as in `get`.
-        unsafe { asm!("mov fs:[{}], {}", in(reg) offset(), in(reg) value, options(nostack)) };
+        unsafe { asm!("mov fs:[{}], {}", in(reg) offset, in(reg) value, options(nostack)) };
     }
 }
 
