@@ -5,7 +5,7 @@ use crate::base::{Dice, Token};
 use crate::context::{Ambient, OwnStack, StackCache};
 use crate::driver::Timers;
 use crate::sys::atomic::{AtomicBool, AtomicPtr, AtomicU64, Mutex, Relaxed, bump};
-use crate::sys::{Result, os_thread::OsThread, tls};
+use crate::sys::{Result, clock::NEVER, os_thread::OsThread, tls};
 use crate::thread::{BlockCache, Thread};
 use std::{cell::Cell, ptr};
 
@@ -185,6 +185,10 @@ impl Carrier {
     /// due. This is for the watchdog, which has seen it stay at `switches`.
     pub fn relieve(&self, switches: u64, now: i64) -> i64 {
         self.stalled_at.store(switches, Relaxed);
+        // With no other carrier to run them, firing some from here would only put the sleepers out of order.
+        if self.scheduler.carrier_limit() == 1 {
+            return NEVER;
+        }
         if self.timers.next() <= now {
             super::wake_all(None, self.timers.expire(None, now));
         }

@@ -47,7 +47,7 @@ typedef struct sleeper {
     int place;
 } sleeper;
 
-static sleeper sleepers[20], *last_to_park;
+static sleeper sleepers[1000], *last_to_park;
 static int woken;
 
 /* On a serial runtime, whatever runs next shows that the last sleeper has set its deadline. */
@@ -67,11 +67,11 @@ static void *sleep_in_turn(void *arg) {
     return NULL;
 }
 
-/* `hold` keeps the carrier busy for that long, so that the timers fall due together. */
+/* `hold` keeps the carrier busy for that long, so that half of the timers fall due meanwhile. */
 static void *check_order(void *hold) {
     weft_thread threads[COUNT_OF(sleepers)];
     for (int i = 0; i < COUNT_OF(sleepers); i++) {
-        sleepers[i].length = (1 + i * 7 % COUNT_OF(sleepers)) * 5 * MS;
+        sleepers[i].length = 10 * MS + i * 7 % COUNT_OF(sleepers) * 30 * US;
         threads[i] = spawn(sleep_in_turn, &sleepers[i]);
     }
     for (int i = 0; i < COUNT_OF(sleepers); i++)
@@ -98,7 +98,7 @@ TEST_ON(sleepers_wake_in_the_order_of_their_deadlines, CARRIERS_1) {
 }
 
 TEST_ON(overdue_sleepers_wake_in_order_too, CARRIERS_1) {
-    join(SPAWN(check_order, AS_POINTER(120 * MS), .runtime = serial_runtime()));
+    join(SPAWN(check_order, AS_POINTER(25 * MS), .runtime = serial_runtime()));
 }
 
 TEST_BOTH(a_short_sleep_overtakes_a_long_one) {
