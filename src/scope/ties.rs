@@ -3,7 +3,7 @@
 use super::{bindings, locals, owner, stop};
 use crate::base::try_box;
 use crate::sys::{Result, os_thread::AtExit};
-use crate::thread::{Extras, Hooks, Thread, Ties, flag};
+use crate::thread::{Extras, Hooks, Thread, Ties};
 use std::{ffi::c_void, ptr};
 
 static HOOKS: Hooks = Hooks { ending: undo, cancelled: stop::stop_below };
@@ -21,7 +21,7 @@ pub(super) fn find(own: &'static Thread) -> Option<&'static Ties> {
 pub(super) fn make(own: &'static Thread) -> Result<&'static Ties> {
     #[cold]
     fn hook(own: &'static Thread) -> Result<&'static Ties> {
-        if own.has(flag::BLOCKS) {
+        if own.live_handle().is_none() {
             OS_THREAD_EXIT.request(ptr::from_ref(own).cast())?;
         }
         if find(own).is_none() {

@@ -166,3 +166,17 @@ TEST_ON(a_null_key_is_an_error, CARRIERS_1) {
     CHECK_EQ(weft_unbind(NULL), -EINVAL);
     CHECK_EQ(weft_bound(NULL, NULL), -EINVAL);
 }
+
+static void *set_in_a_pin_region(void *value) {
+    CHECK_OK(weft_pin_enter());
+    CHECK_OK(weft_local_set(&slow, value));
+    CHECK_OK(weft_pin_leave());
+    return NULL;
+}
+
+TEST(a_value_set_in_a_pin_region_ends_with_the_thread) {
+    weft_runtime *runtime = NEW_RUNTIME(.carriers = 1, .flags = WEFT_RUNTIME_NO_SPARES);
+    join(SPAWN(set_in_a_pin_region, (void *)1, .runtime = runtime));
+    CHECK_OK(weft_runtime_free(runtime, WEFT_FOREVER));
+    CHECK_EQ(destroyed, 1);
+}
