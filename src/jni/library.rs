@@ -16,8 +16,8 @@ pub fn open(name: &CStr) -> Result<*mut c_void> {
     let bound_to = unsafe { find(library, c"weft_self") };
     if bound_to.is_ok_and(|theirs| image_of(theirs) != image_of(open as *const c_void)) {
         return Err(Error::argument(format!(
-            "{name:?} is bound to another copy of libweft than this jar's: link it dynamically, open it \
-             only after weft has loaded, and put the jar in a class loader that all its users share"
+            "{name:?} is bound to another copy of libweft than this jar's: link it to libweft.so, and \
+             put the jar in a class loader that all its users share"
         )));
     }
     Ok(library)

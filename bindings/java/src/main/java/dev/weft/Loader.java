@@ -3,10 +3,13 @@ package dev.weft;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Loads the native library out of the jar. Each class loader unpacks a copy, and so has its own runtimes. */
 final class Loader {
@@ -21,7 +24,9 @@ final class Loader {
         }
         String library = setting("weft.library");
         if (library == null) {
-            loadFromJar();
+            if (!adoptLoadedCopy()) {
+                loadFromJar();
+            }
         } else {
             try {
                 System.load(Path.of(library).toAbsolutePath().toString());
@@ -29,17 +34,41 @@ final class Loader {
                 throw failure("cannot load " + library + ": set -Dweft.library to the path of libweft.so", e);
             }
         }
-        if (Native.version() != Native.VERSION) {
+        if (!matchesJar()) {
             throw failure("the native library does not match this jar: use the two from one build", null);
         }
         Native.initialize(JobTable.class, NativeCallback.class);
         loaded = true;
     }
 
+    private static boolean matchesJar() {
+        try {
+            return Native.version() == Native.VERSION;
+        } catch (UnsatisfiedLinkError notWeft) {
+            return false;
+        }
+    }
+
     /** A system property without the spaces around it, or null if it is unset or empty. */
     static String setting(String name) {
         String value = System.getProperty(name, "").strip();
         return value.isEmpty() ? null : value;
+    }
+
+    /** If native code that links libweft came first, a second copy would split the process into two runtimes. */
+    private static boolean adoptLoadedCopy() {
+        try {
+            String mappings = new String(Files.readAllBytes(Path.of("/proc/self/maps")), StandardCharsets.UTF_8);
+            Matcher copy = Pattern.compile("(?m)/.*/libweft\\.so[.0-9]*$").matcher(mappings);
+            if (!copy.find()) {
+                return false;
+            }
+            System.load(copy.group());
+            return true;
+        } catch (IOException | UnsatisfiedLinkError e) {
+            // There is no /proc, or another class loader has that copy.
+            return false;
+        }
     }
 
     private static void loadFromJar() {

@@ -114,10 +114,18 @@ class ProcessTest {
     }
 
     @Test
+    void theJarSharesACopyThatAUsersLibraryHasLoaded() throws Exception {
+        environment.put("LD_LIBRARY_PATH", Path.of(JAR).resolveSibling("release").toString());
+        assertPrints("true", run("usersLibraryFirst"));
+    }
+
+    @Test
     void aFailureToLoadSaysWhatToDoEveryTime() throws Exception {
         assertMentions(run("failTwice", "-Dos.arch=sparc"), "linux-sparc", "-Dweft.library");
         assertMentions(run("failTwice", "-Djava.io.tmpdir=" + JAR), JAR, "-Dweft.tmpdir");
         assertMentions(run("failTwice", "-Dweft.library=missing.so"), "missing.so", "-Dweft.library");
+        Path other = Path.of(System.getProperty("java.home"), "lib", "libzip.so");
+        assertMentions(run("failTwice", "-Dweft.library=" + other), "does not match");
     }
 
     @Test

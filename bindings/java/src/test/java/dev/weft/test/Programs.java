@@ -87,6 +87,12 @@ final class Programs {
         return null;
     }
 
+    static Object usersLibraryFirst() throws ReflectiveOperationException {
+        // By reflection, because newer compilers warn of the call and older ones of suppressing that.
+        System.class.getMethod("load", String.class).invoke(null, System.getProperty("test.tasks"));
+        return Weft.spawnNative(Support.function("self"), 0).join() != 0;
+    }
+
     static Object overflow() {
         return Weft.builder().name("digger").spawnNative(Support.function("overflow"), 1).join();
     }
