@@ -124,7 +124,7 @@ class ProcessTest {
         assertMentions(run("failTwice", "-Dos.arch=sparc"), "linux-sparc", "-Dweft.library");
         assertMentions(run("failTwice", "-Djava.io.tmpdir=" + JAR), JAR, "-Dweft.tmpdir");
         assertMentions(run("failTwice", "-Dweft.library=missing.so"), "missing.so", "-Dweft.library");
-        Path other = Path.of(System.getProperty("java.home"), "lib", "libzip.so");
+        Path other = Path.of(System.getProperty("java.home"), "lib", "libprefs.so");
         assertMentions(run("failTwice", "-Dweft.library=" + other), "does not match");
     }
 
