@@ -3,7 +3,9 @@
 #include <weft.h>
 
 /* Parks for some milliseconds, and returns 1 if it was not cancelled. */
-void *nap(void *milliseconds) { return (void *)(intptr_t)(weft_sleep((intptr_t)milliseconds * 1000000) == 0); }
+void *nap(void *milliseconds) {
+    return (void *)(intptr_t)(weft_sleep((intptr_t)milliseconds * 1000000) == 0);
+}
 
 /* Spawns a thread for each branch. Returns -1 if one cannot be had. */
 void *fibonacci(void *arg) {

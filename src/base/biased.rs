@@ -93,10 +93,10 @@ impl<T> BiasedLock<T> {
     #[inline(always)]
     pub fn with_bias<R>(&self, token: Option<&'static Token>, f: impl FnOnce(&mut T) -> R) -> Option<R> {
         let token = token?;
-        // SAFETY: the bias keeps all others out.
         let result = self.enter_by_bias(token).then(
             #[inline(always)]
             || {
+                // SAFETY: the bias keeps all others out.
                 self.value.with_mut(
                     #[inline(always)]
                     |value| f(unsafe { &mut *value }),
