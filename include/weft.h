@@ -34,6 +34,33 @@
 #define errno (*weft_errno_location())
 
 /**
+ * For people. The layout may change.
+ */
+#define WEFT_FORMAT_TEXT 0
+
+#define WEFT_FORMAT_JSON 1
+
+/**
+ * The thread is blocked in the OS.
+ */
+#define WEFT_PIN_BLOCKED 1
+
+/**
+ * The thread waits in weft, inside a pin region.
+ */
+#define WEFT_PIN_WAITING 2
+
+/**
+ * The thread computes without yielding.
+ */
+#define WEFT_PIN_BUSY 3
+
+/**
+ * A runtime needs another spare and cannot have it. The event's other fields are empty.
+ */
+#define WEFT_PIN_NO_SPARE 4
+
+/**
  * A pinned carrier gets no spare. With one carrier, no two threads then run at once.
  */
 #define WEFT_RUNTIME_NO_SPARES 4
@@ -217,6 +244,54 @@ typedef struct weft_once {
  */
 typedef void *(*weft_fn)(void *arg);
 
+/**
+ * A thread's handle, which is also its id. 0 is never valid, and none is used twice.
+ */
+typedef uint64_t weft_thread;
+
+/**
+ * A carrier has been pinned for as long as the threshold. The pointers are never NULL, and are valid during the
+ * callback.
+ */
+typedef struct weft_pin_event {
+    /**
+     * sizeof(weft_pin_event), in the library's version.
+     */
+    uint32_t size;
+    /**
+     * A WEFT_PIN_* value.
+     */
+    uint32_t kind;
+    /**
+     * 0 for a task that runs on the carrier's own stack.
+     */
+    weft_thread thread;
+    const char *name;
+    /**
+     * Such as "read". It is empty if there is none.
+     */
+    const char *system_call;
+    /**
+     * One line for each frame.
+     */
+    const char *stack;
+    /**
+     * So far. The pin may still last.
+     */
+    int64_t duration_ns;
+    /**
+     * How many pins its site has had, with this one.
+     */
+    uint64_t count;
+    /**
+     * The same for all pins at one place in the program.
+     */
+    uint32_t site;
+    uint32_t carrier;
+} weft_pin_event;
+
+typedef void (*weft_pin_fn)(const struct weft_pin_event *event, void *context);
+
 typedef struct weft_runtime_options {
     /**
      * sizeof(weft_runtime_options).
@@ -277,6 +352,18 @@ typedef struct weft_stats {
      * How often a thread has held its carrier past the threshold.
      */
     uint64_t pins;
+    /**
+     * How often a pinned carrier has needed a spare when no more could be had.
+     */
+    uint64_t spare_shortages;
+    /**
+     * Stacks in the whole process that have memory behind them: in use, or kept for reuse.
+     */
+    uint64_t stacks;
+    /**
+     * The sum of their sizes. Only the pages that were touched take memory.
+     */
+    uint64_t stack_bytes;
 } weft_stats;
 
 typedef struct weft_scope_options {
@@ -311,11 +398,6 @@ typedef struct weft_scope_options {
  * The body of a scope's child. A negative result is a failure, and any other a success.
  */
 typedef int (*weft_task_fn)(void *arg);
-
-/**
- * A thread's handle, which is also its id. 0 is never valid, and none is used twice.
- */
-typedef uint64_t weft_thread;
 
 typedef struct weft_spawn_options {
     /**
@@ -490,6 +572,32 @@ int weft_park(struct weft_parker *parker, int64_t timeout_ns);
  * Errors: -EINVAL.
  */
 int weft_unpark(struct weft_parker *parker);
+
+/**
+ * Describes every thread in the process, without stopping any: its state, what it waits for, and its stack.
+ * It points out deadlocks. `format` is a WEFT_FORMAT_* value. `*out` is UTF-8, and is for weft_text_free.
+ *
+ * Errors: -EINVAL; -ENOMEM; -EAGAIN if the OS has no thread to give.
+ */
+int weft_dump(char **out, uint32_t format);
+
+/**
+ * Lists the places where carriers have been pinned, by the time that each has cost. It is called as weft_dump is.
+ */
+int weft_pin_summary(char **out,
+                     uint32_t format);
+
+/**
+ * Frees the result of weft_dump or weft_pin_summary. NULL is ignored.
+ */
+void weft_text_free(char *text);
+
+/**
+ * Replaces the signal's handler with one that has a dump printed on stderr, as WEFT_DUMP_SIGNAL does.
+ *
+ * Errors: -EINVAL for a signal that cannot be caught or that reports a fault; -EAGAIN.
+ */
+int weft_dump_on_signal(int signal_number);
 
 /**
  * Explains a result of any weft call. The text is static, and never NULL.
@@ -689,6 +797,30 @@ int weft_once_leave(struct weft_once *once, int done);
  * Errors: -EDEADLK from inside `work`; -EINVAL.
  */
 int weft_once_run(struct weft_once *once, weft_fn work, void *arg);
+
+/**
+ * Has `callback` called for every pin in every runtime. The calls come one at a time, on an OS thread of weft's,
+ * and hold up no carrier. The child of a fork starts with no callbacks.
+ *
+ * Errors: -EINVAL; -EALREADY for the same callback and context; -EDEADLK from a callback.
+ */
+int weft_pin_subscribe(weft_pin_fn callback,
+                       void *context);
+
+/**
+ * Undoes weft_pin_subscribe. When it returns, the callback is not running and will not be called again.
+ *
+ * Errors: -EINVAL if there is no such subscription; -EDEADLK from a callback.
+ */
+int weft_pin_unsubscribe(weft_pin_fn callback, void *context);
+
+/**
+ * Sets how long a carrier must be pinned to be counted and reported, in every runtime. 0 restores the default,
+ * which is WEFT_PIN_THRESHOLD_MS or else 20 ms. It has no effect on when a spare starts.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_pin_set_threshold(int64_t ns);
 
 /**
  * Begins a stay region, in which the caller parks as usual but always resumes on the same OS thread. Other

@@ -15,7 +15,7 @@
 use crate::sys::atomic::{
     Acquire, AtomicBool, AtomicPtr, AtomicUsize, Relaxed, Release, UnsafeCell, spin_until,
 };
-use crate::sys::{barrier, clock};
+use crate::sys::{barrier, clock, sanitizer};
 use std::ptr;
 
 const STREAK: u16 = if cfg!(loom) { 2 } else { 1024 };
@@ -36,6 +36,8 @@ impl Token {
 pub struct BiasedLock<T> {
     bias: AtomicPtr<Token>,
     held: AtomicBool,
+    /// ThreadSanitizer is not told that it orders its users.
+    is_private: bool,
     streak: UnsafeCell<Streak>,
     value: UnsafeCell<T>,
 }
@@ -63,9 +65,15 @@ impl<T> BiasedLock<T> {
         Self {
             bias: AtomicPtr::new(ptr::null_mut()),
             held: AtomicBool::new(false),
+            is_private: false,
             streak: UnsafeCell::new(Streak::default()),
             value: UnsafeCell::new(value),
         }
+    }
+
+    /// For what threads share only because they share a carrier. That must not hide a race between them.
+    pub fn private(value: T) -> Self {
+        Self { is_private: true, ..Self::new(value) }
     }
 
     /// Runs `f` under the lock. `f` must be brief, and must not take another biased lock. An OS thread that
@@ -83,10 +91,20 @@ impl<T> BiasedLock<T> {
         );
         match biased {
             Some(token) => token.0.store(0, Release),
+            None if sanitizer::finds_races() => self.release_observed(),
             // Release: pairs with the swap in `acquire`.
             None => self.held.store(false, Release),
         }
         result
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn release_observed(&self) {
+        if !self.is_private {
+            sanitizer::release(self);
+        }
+        self.held.store(false, Release);
     }
 
     /// Runs `f` only if the lock is biased to `token`. It makes no call, which keeps a fast path small.
@@ -128,6 +146,13 @@ impl<T> BiasedLock<T> {
         spin_until(|| !self.held.load(Relaxed) && !self.held.swap(true, Acquire));
         if let Some(token) = token {
             token.0.store(0, Release);
+        }
+        if sanitizer::finds_races() {
+            if !self.is_private {
+                sanitizer::acquire(self);
+            }
+            // It never gets a bias, so the quick way needs no check.
+            return;
         }
         // SAFETY: the pointer is null or came from a `&'static Token`.
         let needed_barrier =

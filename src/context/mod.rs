@@ -10,7 +10,7 @@ mod switch;
 
 pub use ambient::Ambient;
 pub use cache::StackCache;
-pub use pool::{release_idle_stacks, reserve, trim};
+pub use pool::{release_idle_stacks, reserve, stack_usage, trim};
 pub use stack::{OwnStack, SizeClass, Stack};
 pub use switch::{Context, leave};
 

@@ -32,6 +32,8 @@ struct Pool {
     dirty: List<Slab, HasDirty>,
     clean: List<Slab, HasClean>,
     slabs: usize,
+    /// Stacks that are not clean.
+    touched: usize,
     /// Free stacks less reservations.
     unreserved: usize,
     /// Whether something has come back that a sweep could release.
@@ -86,6 +88,14 @@ pub fn trim(now: i64) -> i64 {
     SizeClass::all().map(|class| POOLS[class.index()].lock().trim(class, now)).min().unwrap_or(NEVER)
 }
 
+/// How many stacks may have memory behind them, and the sum of their sizes.
+pub fn stack_usage() -> (usize, usize) {
+    SizeClass::all().fold((0, 0), |(count, bytes), class| {
+        let touched = POOLS[class.index()].lock().touched;
+        (count + touched, bytes + touched * class.bytes())
+    })
+}
+
 /// Gives back every free stack at once, for when nobody may be left to call [`trim`].
 pub fn release_idle_stacks() {
     for class in SizeClass::all() {
@@ -105,6 +115,7 @@ impl Pool {
         dirty: List::new(),
         clean: List::new(),
         slabs: 0,
+        touched: 0,
         unreserved: 0,
         needs_sweep: false,
         left_to_sweep: 0,
@@ -128,6 +139,7 @@ impl Pool {
         }
         let slab = self.clean.front().expect("every reservation has a free stack");
         let stack = slab.take(&slab.clean);
+        self.touched += 1;
         if slab.clean.get() == 0 {
             self.clean.pop_front();
         }
@@ -161,6 +173,7 @@ impl Pool {
             if slab.clean.get() == 0 {
                 self.clean.push_back(slab);
             }
+            self.touched -= slab.cold.get().count_ones() as usize;
             slab.discard_cold();
             if slab.dirty.get() == 0 {
                 self.dirty.remove(slab);

@@ -3,8 +3,8 @@
 use super::guard::UNGUARDED;
 use super::stack::{GUARD_SIZE, SizeClass, Stack};
 use crate::base::Links;
-use crate::sys::Result;
 use crate::sys::memory::{Pages, page_size};
+use crate::sys::{Result, sanitizer::KnownStack};
 use std::{cell::Cell, sync::atomic::AtomicU8};
 
 const MOST_STACKS: usize = u64::BITS as usize;
@@ -54,6 +54,10 @@ impl Slab {
                     position: position as u8,
                     class,
                     guard_state: AtomicU8::new(UNGUARDED),
+                    known: KnownStack::register(Pages {
+                        start,
+                        len: if position < count { stride } else { 0 },
+                    }),
                     guard_links: Links::new(),
                 });
             }
@@ -93,7 +97,8 @@ impl Slab {
     /// Every stack is free, and the slab is in no list. Unless this fails, it is not used again.
     pub unsafe fn unmap(&'static self) -> Result {
         self.stacks.iter().for_each(Stack::forget_guard);
+        let known = self.stacks.each_ref().map(|stack| stack.known);
         // SAFETY: the caller's promise.
-        unsafe { self.pages.unmap() }
+        unsafe { self.pages.unmap() }.inspect(|()| known.into_iter().for_each(KnownStack::forget))
     }
 }

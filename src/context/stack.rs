@@ -11,7 +11,7 @@
 use super::slab::Slab;
 use crate::base::Links;
 use crate::sys::memory::{Pages, page_size};
-use crate::sys::{Errno, Result};
+use crate::sys::{Errno, Result, sanitizer::KnownStack};
 use std::ops::Range;
 use std::sync::atomic::AtomicU8;
 
@@ -63,6 +63,7 @@ pub struct Stack {
     pub(super) position: u8,
     pub(super) class: SizeClass,
     pub(super) guard_state: AtomicU8,
+    pub(super) known: KnownStack,
     pub(super) guard_links: Links<Stack>,
 }
 
@@ -80,11 +81,12 @@ impl Stack {
 }
 
 /// A guarded stack outside the pool, for a carrier's own use.
-pub struct OwnStack(Pages);
+pub struct OwnStack(Pages, KnownStack);
 
 impl OwnStack {
     pub fn new() -> Result<Self> {
-        let stack = Self(Pages::map_sparse(GUARD_SIZE + SizeClass::DEFAULT.bytes())?);
+        let pages = Pages::map_sparse(GUARD_SIZE + SizeClass::DEFAULT.bytes())?;
+        let stack = Self(pages, KnownStack::register(pages));
         let guard = Pages { start: stack.0.start, len: GUARD_SIZE };
         // SAFETY: the pages were just mapped.
         unsafe {
@@ -106,6 +108,7 @@ impl OwnStack {
 
 impl Drop for OwnStack {
     fn drop(&mut self) {
+        self.1.forget();
         // SAFETY: `new` mapped the pages, and the carrier that used them has ended.
         let _ = unsafe { self.0.unmap() };
     }

@@ -30,7 +30,7 @@ struct Wheel {
 impl Timers {
     pub fn new() -> Self {
         let wheel = Wheel { tick: 0, occupied: [0; LEVELS], slots: [const { List::new() }; LEVELS * SLOTS] };
-        Self { next: AtomicI64::new(NEVER), wheel: BiasedLock::new(wheel) }
+        Self { next: AtomicI64::new(NEVER), wheel: BiasedLock::private(wheel) }
     }
 
     /// When [`Self::expire`] next has something to do.

@@ -9,10 +9,12 @@
 mod chan;
 mod convert;
 mod counter;
+mod dump;
 mod error;
 mod future;
 mod local;
 mod lock;
+mod pin;
 mod region;
 mod runtime;
 mod scope;

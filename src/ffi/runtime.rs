@@ -1,6 +1,7 @@
 //! Runtimes.
 
 use super::convert::{Versioned, object, read_options, status, write_versioned};
+use crate::context;
 use crate::runtime::{self, Config, MOST_CARRIERS, MOST_SPARES, Runtime};
 use crate::scheduler::Carrier;
 use crate::sys::{Errno, Result};
@@ -51,10 +52,17 @@ pub struct weft_stats {
     pub steals: u64,
     /// How often a thread has held its carrier past the threshold.
     pub pins: u64,
+    /// How often a pinned carrier has needed a spare when no more could be had.
+    pub spare_shortages: u64,
+    /// Stacks in the whole process that have memory behind them: in use, or kept for reuse.
+    pub stacks: u64,
+    /// The sum of their sizes. Only the pages that were touched take memory.
+    pub stack_bytes: u64,
 }
 
 impl weft_stats {
     pub(crate) fn of(Runtime { scheduler, watchdog, .. }: &Runtime) -> Self {
+        let (stacks, stack_bytes) = context::stack_usage();
         Self {
             size: 0,
             carriers: scheduler.width() as u32,
@@ -65,6 +73,9 @@ impl weft_stats {
             switches: scheduler.sum(|counters| &counters.switches),
             steals: scheduler.sum(|counters| &counters.steals),
             pins: watchdog.pins(),
+            spare_shortages: watchdog.shortages(),
+            stacks: stacks as u64,
+            stack_bytes: stack_bytes as u64,
         }
     }
 }

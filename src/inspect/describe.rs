@@ -1,21 +1,26 @@
 //! A thread in one line of text.
 
 use crate::sys::atomic::Relaxed;
-use crate::sys::{Errno, Result};
-use crate::thread::{self, Extras, Handle, Thread};
+use crate::sys::{Errno, Result, sanitizer};
+use crate::thread::{self, Extras, Handle, Reason, Thread};
+use serde::{Serialize, Serializer};
 use std::fmt::{self, Display, Formatter, Write as _};
 
-/// `thread 67108865 "name"`. The name is escaped, so that it cannot break or forge a line.
-pub struct Label<'a>(pub Handle, pub &'a [u8]);
+/// A thread's name. It is displayed with escapes, so that it cannot break or forge a line.
+pub struct Name<'a>(pub &'a [u8]);
 
-impl Display for Label<'_> {
+impl Name<'_> {
+    /// For formats that have escapes of their own. Bytes that are not UTF-8 become `\xff`.
+    pub fn text(&self) -> Option<String> {
+        let each =
+            |chunk: std::str::Utf8Chunk<'_>| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+        (!self.0.is_empty()).then(|| self.0.utf8_chunks().map(each).collect())
+    }
+}
+
+impl Display for Name<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        write!(out, "thread {}", self.0.0)?;
-        if self.1.is_empty() {
-            return Ok(());
-        }
-        out.write_str(" \"")?;
-        for chunk in self.1.utf8_chunks() {
+        for chunk in self.0.utf8_chunks() {
             for letter in chunk.valid().chars() {
                 if letter == '\'' {
                     out.write_char(letter)
@@ -25,34 +30,70 @@ impl Display for Label<'_> {
             }
             write!(out, "{}", chunk.invalid().escape_ascii())?;
         }
-        out.write_char('"')
+        Ok(())
     }
 }
 
-struct State(&'static Thread);
+/// `thread 67108865 "name"`.
+pub struct Label<'a>(pub Handle, pub &'a [u8]);
+
+impl Display for Label<'_> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "thread {}", self.0.0)?;
+        if self.1.is_empty() { Ok(()) } else { write!(out, " \"{}\"", Name(self.1)) }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct State {
+    #[serde(rename = "state")]
+    word: &'static str,
+    #[serde(serialize_with = "as_text")]
+    pub waits_for: Option<Reason>,
+    /// Where it runs, or last ran.
+    carrier: Option<u16>,
+    cancelled: bool,
+}
+
+fn as_text<S: Serializer>(reason: &Option<Reason>, out: S) -> std::result::Result<S::Ok, S::Error> {
+    reason.map(Reason::text).serialize(out)
+}
+
+impl State {
+    pub fn of(thread: &Thread) -> Self {
+        let here = Some(thread.carrier.load(Relaxed));
+        let (word, waits_for, carrier) = match thread.waits_for() {
+            _ if thread.has_ended() => ("ended", None, None),
+            _ if thread.is_unstarted() => ("unstarted", None, None),
+            _ if thread.is_fresh() => ("ready", None, None),
+            Some(reason) => ("parked", Some(reason), here),
+            None if thread.is_mounted() => ("running", None, here),
+            None => ("ready", None, here),
+        };
+        Self { word, waits_for, carrier, cancelled: thread.is_cancelled() }
+    }
+}
 
 impl Display for State {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let thread = self.0;
-        let carrier = thread.carrier.load(Relaxed);
-        match thread.waits_for() {
-            _ if thread.has_ended() => out.write_str("ended"),
-            _ if thread.is_unstarted() => out.write_str("unstarted"),
-            _ if thread.is_fresh() => out.write_str("ready"),
-            Some(reason) => write!(out, "parked in {}, last on carrier {carrier}", reason.text()),
-            None if thread.is_mounted() => write!(out, "running on carrier {carrier}"),
-            None => write!(out, "ready, last on carrier {carrier}"),
-        }?;
-        if thread.is_cancelled() { out.write_str(", cancelled") } else { Ok(()) }
+        out.write_str(self.word)?;
+        if let Some(reason) = self.waits_for {
+            write!(out, " in {}", reason.text())?;
+        }
+        if let Some(carrier) = self.carrier {
+            write!(out, "{} on carrier {carrier}", if self.word == "running" { "" } else { ", last" })?;
+        }
+        if self.cancelled { out.write_str(", cancelled") } else { Ok(()) }
     }
 }
 
 /// Calls `f` with the thread's name, which is empty if it has none. `f` must be brief.
 pub fn with_name<R>(handle: Handle, f: impl FnOnce(&[u8]) -> R) -> Result<R> {
-    thread::find(handle)?.with_extras(handle, |extras| f(Extras::name_in(extras))).ok_or(Errno::SRCH)
+    let read = |extras: Option<&Extras>| sanitizer::unseen(|| f(Extras::name_in(extras)));
+    thread::find(handle)?.with_extras(handle, read).ok_or(Errno::SRCH)
 }
 
 pub fn describe(handle: Handle, out: &mut impl fmt::Write) -> Result {
-    let state = State(thread::find(handle)?);
+    let state = State::of(thread::find(handle)?);
     with_name(handle, |name| write!(out, "{} {state}", Label(handle, name)))?.map_err(|_| Errno::NOMEM)
 }

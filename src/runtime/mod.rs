@@ -13,7 +13,7 @@ use crate::sys::{Errno, Result, os_thread};
 use crate::thread::{self, Reason, Thread};
 use crate::wait::{self, Caller, Limit, Timeout};
 use crate::watchdog::Watchdog;
-use crate::{context, sys::atomic::Mutex};
+use crate::{context, inspect, sys::atomic::Mutex};
 use std::{ptr, thread::JoinHandle};
 
 /// The scheduler comes first, so that a carrier's scheduler leads to its runtime.
@@ -29,10 +29,11 @@ pub struct Runtime {
 impl Runtime {
     /// The result is valid until [`Self::free`] succeeds.
     pub fn new(config: &Config) -> Result<&'static Self> {
+        let tracer = inspect::trace::is_open().then_some(inspect::trace::record_switch as _);
         let runtime: &'static Self = Box::leak(try_box(Self {
             generation: process::prepare(),
-            scheduler: Scheduler::new(config.carriers, config.max_spares),
-            watchdog: Watchdog::new(config.trace),
+            scheduler: Scheduler::new(config.carriers, config.max_spares).observed_by(tracer),
+            watchdog: Watchdog::new(config.trace, config.pin_threshold),
             watchdog_thread: Mutex::new(None),
         })?);
         // SAFETY: nobody else knows of it, and it has no threads.
@@ -41,6 +42,7 @@ impl Runtime {
     }
 
     fn start(&'static self) -> Result {
+        inspect::enrol(&self.scheduler);
         self.scheduler.start()?;
         let watchdog = os_thread::start("weft-watchdog".into(), self.watchdog.prepare(&self.scheduler))?;
         *self.watchdog_thread.lock() = Some(watchdog);
@@ -109,6 +111,8 @@ impl Runtime {
             let _ = watchdog.join();
         }
         self.scheduler.stop();
+        inspect::dismiss(&self.scheduler);
+        inspect::trace::flush();
         // SAFETY: it came from a box in `new`, and its OS threads have ended.
         drop(unsafe { Box::from_raw(ptr::from_ref(self).cast_mut()) });
         context::release_idle_stacks();

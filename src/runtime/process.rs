@@ -3,7 +3,7 @@
 use super::{Config, Runtime};
 use crate::base::Global;
 use crate::sys::{Result, barrier, process, tls};
-use crate::{context, inspect, scheduler, scope, thread};
+use crate::{context, inspect, scheduler, scope, thread, watchdog};
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
@@ -74,5 +74,7 @@ unsafe extern "C" fn start_over() {
         context::reset_after_fork();
         thread::reset_after_fork();
         scheduler::reset_after_fork();
+        inspect::reset_after_fork();
+        watchdog::reset_after_fork();
     }
 }

@@ -1,12 +1,15 @@
 //! What one carrier owns.
 
-use super::{Scheduler, anchor::Anchor, queue::RunQueue, region::Regions, search::Habits, upkeep::Pace};
+use super::{
+    Scheduler, anchor::Anchor, observe::Watchers, queue::RunQueue, region::Regions, search::Habits,
+    upkeep::Pace,
+};
 use crate::base::{Dice, Token};
 use crate::context::{Ambient, OwnStack, StackCache};
 use crate::driver::Timers;
-use crate::sys::atomic::{AtomicBool, AtomicPtr, AtomicU64, Mutex, Relaxed, bump};
-use crate::sys::{Result, clock::NEVER, os_thread::OsThread, tls};
-use crate::thread::{BlockCache, Thread};
+use crate::sys::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Mutex, Relaxed, bump};
+use crate::sys::{Result, clock, clock::NEVER, os_thread::OsThread, tls};
+use crate::thread::{BlockCache, Moment, Thread};
 use std::{cell::Cell, ptr};
 
 /// Each has one writer, its carrier.
@@ -40,6 +43,9 @@ pub struct Carrier {
     /// Taken from the queue by a thread that could not start it, for the carrier to start from home.
     pub(super) pending: Cell<Option<&'static Thread>>,
     pub(super) in_job: AtomicBool,
+    /// A [`Moment`] that is kept roughly up to date, for waits that must not read the clock.
+    moment: AtomicU32,
+    pub(super) watchers: Watchers,
     pub(super) blocks: BlockCache,
     /// Holds the context of the carrier's own stack.
     pub(super) home: Thread,
@@ -76,6 +82,8 @@ impl Carrier {
             relay: OwnStack::new()?,
             pending: Cell::new(None),
             in_job: AtomicBool::new(false),
+            moment: AtomicU32::new(Moment::of(clock::now()).0),
+            watchers: Watchers::new(scheduler.observer),
             blocks: BlockCache::default(),
             home: Thread::new(0),
             dice: Dice::new(index as u64),
@@ -159,6 +167,16 @@ impl Carrier {
     #[inline(always)]
     pub fn switches(&self) -> u64 {
         self.counters.switches.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn moment(&self) -> Moment {
+        Moment(self.moment.load(Relaxed))
+    }
+
+    /// The carrier calls it when it has been idle, and the watchdog while it is not.
+    pub fn set_moment(&self, now: i64) {
+        self.moment.store(Moment::of(now).0, Relaxed);
     }
 
     /// Whether the program's code is running on it.

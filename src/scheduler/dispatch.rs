@@ -66,27 +66,46 @@ impl Carrier {
         if ptr::eq(from, to) { self } else { self.transfer(from, to) }
     }
 
-    /// The only caller of [`context::leave`] that continues another context.
+    /// Every unobserved switch goes through here, so that all contexts share a return address.
     #[inline(never)]
     pub(super) fn transfer(&'static self, from: &'static Thread, to: &'static Thread) -> &'static Self {
+        if self.is_observed() { self.transfer_observed(from, to) } else { self.cross::<false>(from, to) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn transfer_observed(&'static self, from: &'static Thread, to: &'static Thread) -> &'static Self {
+        self.cross::<true>(from, to)
+    }
+
+    #[inline(always)]
+    fn cross<const OBSERVED: bool>(
+        &'static self,
+        from: &'static Thread,
+        to: &'static Thread,
+    ) -> &'static Self {
         let saved = self.ambient.save();
         let fresh = to.is_fresh();
         let stack = if fresh { self.equip(to).range() } else { self.relay.range() };
+        let departure = OBSERVED.then(|| self.observe_departure(from, to));
         // SAFETY: the stack is this carrier's relay, or was just taken for `to`. The closure owns all that it
         // uses, and every one of them passes on the carrier that it ends on.
         let carrier = unsafe {
             &*(context::leave(
                 stack,
                 #[inline(always)]
-                move |context| self.hand_over(from, context, to, fresh),
+                move |context| self.hand_over::<OBSERVED>(from, context, to, fresh),
             ) as *const Self)
         };
+        if let Some(departure) = departure {
+            carrier.observe_arrival(from, departure);
+        }
         carrier.ambient.restore(saved);
         carrier
     }
 
     #[inline(always)]
-    fn hand_over(
+    fn hand_over<const OBSERVED: bool>(
         &'static self,
         from: &Thread,
         context: Context,
@@ -98,6 +117,9 @@ impl Carrier {
         }
         // This comes before the wait in `mount`, or two carriers that swap threads would wait for each other.
         from.transition_to_suspended(context);
+        if OBSERVED && fresh {
+            self.observe_start(to);
+        }
         if fresh { self.run_new(to) } else { self.mount(to) }
     }
 
@@ -134,6 +156,10 @@ impl Carrier {
             // In the child of a `fork` this was the only thread.
             self = Self::current().unwrap_or_else(|| std::process::exit(0));
             self.ambient.save();
+            if self.is_observed() {
+                thread = self.end_observed(thread);
+                break;
+            }
             self.end(thread);
             thread = self.pick();
             if !thread.is_fresh() {
@@ -153,6 +179,16 @@ impl Carrier {
             stack.release_guard();
         }
         next
+    }
+
+    /// Returns what to switch to.
+    #[cold]
+    #[inline(never)]
+    fn end_observed(&'static self, thread: &'static Thread) -> &'static Thread {
+        self.observe_end(thread);
+        self.end(thread);
+        self.tick();
+        &self.home
     }
 
     #[inline(always)]

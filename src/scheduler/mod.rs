@@ -21,6 +21,7 @@ mod anchor;
 mod carrier;
 mod crew;
 mod dispatch;
+mod observe;
 mod own_stack;
 pub mod queue;
 mod region;
@@ -31,6 +32,7 @@ mod upkeep;
 
 pub use anchor::reset_after_fork;
 pub use carrier::{Carrier, Counters};
+pub use observe::{Observer, Passage};
 pub use own_stack::on_own_stack;
 pub use queue::Place;
 pub use region::{Absence, Region};
@@ -54,6 +56,7 @@ pub struct Scheduler {
     closing: AtomicBool,
     spawned_outside: CachePadded<AtomicU64>,
     watchdog: Anchor,
+    observer: Option<Observer>,
 }
 
 impl Scheduler {
@@ -66,7 +69,13 @@ impl Scheduler {
             closing: AtomicBool::new(false),
             spawned_outside: CachePadded::new(AtomicU64::new(0)),
             watchdog,
+            observer: None,
         }
+    }
+
+    /// Has `observer` told of every switch.
+    pub fn observed_by(self, observer: Option<Observer>) -> Self {
+        Self { observer, ..self }
     }
 
     /// How many carriers it has when none is pinned.

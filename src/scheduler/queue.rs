@@ -80,7 +80,11 @@ impl Ready {
 
 impl RunQueue {
     pub fn new(index: usize) -> Self {
-        Self { ready: BiasedLock::new(Ready::default()), counts: AtomicU64::new(0), mark: index as u16 + 1 }
+        Self {
+            ready: BiasedLock::private(Ready::default()),
+            counts: AtomicU64::new(0),
+            mark: index as u16 + 1,
+        }
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 use super::{Carrier, Place, Scheduler};
 use crate::context::{self, SizeClass};
 use crate::sys::atomic::{Relaxed, SeqCst, bump};
-use crate::sys::{Errno, Result};
+use crate::sys::{Errno, Result, sanitizer};
 use crate::thread::{self, Batch, Entry, Extras, Handle, Thread, flag};
 use std::{ffi::c_void, ptr};
 
@@ -52,6 +52,7 @@ impl Scheduler {
             thread.set_extras(extras);
         }
         self.count_spawn(own);
+        sanitizer::release(thread);
         thread.transition_to_live(launch.detached, launch.unstarted);
         match own {
             _ if launch.unstarted => {}
@@ -129,7 +130,10 @@ pub fn wake(here: Option<&Carrier>, thread: &'static Thread, place: Place) {
 /// [`wake`] for each, in order, at the back of the queue.
 #[inline(never)]
 pub fn wake_all(here: Option<&Carrier>, mut threads: Batch) {
-    std::iter::from_fn(|| threads.pop()).for_each(|thread| wake(here, thread, Place::Back));
+    std::iter::from_fn(|| threads.pop()).for_each(|thread| {
+        sanitizer::release(thread);
+        wake(here, thread, Place::Back);
+    });
 }
 
 #[inline(never)]

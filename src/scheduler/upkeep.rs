@@ -113,6 +113,7 @@ impl Carrier {
 
     /// Queues what has become ready without this carrier's doing.
     pub(super) fn gather(&self, now: i64) {
+        self.set_moment(now);
         if self.timers.next() <= now {
             let mut expired = self.timers.expire(self.token(), now);
             while let Some(thread) = expired.pop() {

@@ -142,12 +142,10 @@ impl Scope {
     }
 
     /// `None` for an OS thread.
-    #[allow(dead_code)]
     pub fn owner(&self) -> Option<Handle> {
         self.owner.live_handle()
     }
 
-    #[allow(dead_code)]
     pub fn name(&self) -> &[u8] {
         &self.name
     }

@@ -14,6 +14,11 @@ pub trait Rule: Default {
     /// Takes what an allowed request asks for.
     fn grant(&mut self, _request: usize, _thread: &Thread) {}
 
+    /// Where it keeps the identity of the thread that holds it, if it is a lock.
+    fn owner(&self) -> Option<&u64> {
+        None
+    }
+
     /// Refuses a request that would have to wait for ever.
     fn check(&self, _thread: &Thread) -> Result {
         Ok(())
@@ -54,6 +59,7 @@ impl<R: Rule> Gate<R> {
                     return Ok(None);
                 }
                 state.rule.check(caller.thread())?;
+                state.rule.owner().inspect(|owner| caller.thread().note_lock(owner));
                 caller.enlist(&mut state.line, R::REASON, request, timeout).map(Some)
             },
         )?;

@@ -53,6 +53,7 @@ impl Mutex {
                 if state.take(me) {
                     return Ok(None);
                 }
+                caller.thread().note_lock(&state.owner);
                 let limit = caller.begin_wait(Reason::Mutex, timeout)?;
                 let node = caller.node(losses);
                 if losses == 0 {

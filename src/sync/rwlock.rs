@@ -28,6 +28,10 @@ impl Rule for Holders {
         if request == READ { self.readers += 1 } else { self.writer = thread.identity() }
     }
 
+    fn owner(&self) -> Option<&u64> {
+        Some(&self.writer)
+    }
+
     fn check(&self, thread: &Thread) -> Result {
         if self.writer == thread.identity() { Err(Errno::DEADLK) } else { Ok(()) }
     }

@@ -7,9 +7,14 @@ pub mod cpu;
 mod errno;
 pub mod fault;
 pub mod futex;
+pub mod image;
 pub mod memory;
 pub mod os_thread;
+pub mod peek;
 pub mod process;
+pub mod sanitizer;
+pub mod signal;
 pub mod tls;
+pub mod unwind;
 
 pub use errno::{Errno, Result, errno_location};

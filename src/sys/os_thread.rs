@@ -1,6 +1,6 @@
 //! Starting OS threads, and looking at one from another without disturbing it.
 
-use super::{Errno, Result, clock::SECOND};
+use super::{Errno, Result, clock::SECOND, sanitizer, unwind::Registers};
 use std::ffi::{CStr, c_void};
 use std::io::Write as _;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
@@ -37,6 +37,17 @@ impl AtExit {
             check(libc::pthread_setspecific((self.key.load(SeqCst) - 1) as libc::pthread_key_t, argument))
         }
     }
+}
+
+/// Runs one of weft's own chores on a new OS thread, and waits for it.
+pub fn run<T: Send>(name: String, work: impl FnOnce() -> T + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let helper = Builder::new().name(name).spawn_scoped(scope, || {
+            block_signals();
+            sanitizer::unseen(work)
+        });
+        helper.ok().and_then(|helper| helper.join().ok()).ok_or(Errno::AGAIN)
+    })
 }
 
 /// Keeps the program's signals away from the calling OS thread.
@@ -93,7 +104,7 @@ impl Drop for HeldUp {
 }
 
 /// An OS thread of this process. Its methods answer `None` once it has ended.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct OsThread {
     id: i32,
     cpu_clock: libc::clockid_t,
@@ -125,6 +136,18 @@ impl OsThread {
         // The state follows the name, which is in brackets and may contain some.
         let state = stat.get(stat.iter().rposition(|&byte| byte == b')')? + 2)?;
         Some(!matches!(state, b'S' | b'D') || is_held_up())
+    }
+
+    /// The system call that it is blocked in, and what `look` makes of its registers, if it stays there meanwhile.
+    pub fn while_blocked<T>(self, look: impl FnOnce(Registers) -> T) -> Option<(Option<&'static str>, T)> {
+        let (mut buffer, mut again) = ([0; 256], [0; 256]);
+        // The call's number and arguments, or -1 in a page fault, and then two registers. Or else "running".
+        let line = self.read("syscall", &mut buffer)?;
+        let mut fields = str::from_utf8(line).ok()?.split_whitespace();
+        let call = fields.next()?.parse().ok().and_then(syscalls::Sysno::new).map(|call| call.name());
+        let mut register = || usize::from_str_radix(fields.next_back()?.strip_prefix("0x")?, 16).ok();
+        let seen = look(Registers { pc: register()?, sp: register()?, fp: None });
+        (self.read("syscall", &mut again)? == line).then_some((call, seen))
     }
 
     fn read<'a>(self, file: &str, buffer: &'a mut [u8]) -> Option<&'a [u8]> {

@@ -9,6 +9,26 @@ pub fn on_fork_in_child(handler: unsafe extern "C" fn()) {
     unsafe { libc::pthread_atfork(None, None, Some(handler)) };
 }
 
+/// Has `handler` called when the process exits in an orderly way.
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: as in `on_fork_in_child`.
+    unsafe { libc::atexit(handler) };
+}
+
+/// Writes whole lines to stderr.
+pub fn print_text(text: &str) {
+    print_bytes(text.as_bytes());
+}
+
+fn print_bytes(mut rest: &[u8]) {
+    while !rest.is_empty() {
+        match rustix::io::retry_on_intr(|| rustix::io::write(rustix::stdio::stderr(), rest)) {
+            Ok(written @ 1..) => rest = &rest[written..],
+            _ => return,
+        }
+    }
+}
+
 /// Writes one line to stderr. It neither allocates nor locks, so a signal handler may call it, and a line of
 /// up to 2 KiB is one write.
 pub fn print_line(text: fmt::Arguments<'_>) {
@@ -18,13 +38,7 @@ pub fn print_line(text: fmt::Arguments<'_>) {
     }
     impl Line {
         fn flush(&mut self) {
-            let mut rest = &self.bytes[..std::mem::take(&mut self.len)];
-            while !rest.is_empty() {
-                match rustix::io::retry_on_intr(|| rustix::io::write(rustix::stdio::stderr(), rest)) {
-                    Ok(written @ 1..) => rest = &rest[written..],
-                    _ => return,
-                }
-            }
+            print_bytes(&self.bytes[..std::mem::take(&mut self.len)]);
         }
     }
     impl fmt::Write for Line {

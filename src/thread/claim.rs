@@ -98,7 +98,7 @@ impl Thread {
             self.wait.swap(0, AcqRel) != 0
         };
         if won {
-            self.outcome.set(outcome);
+            self.outcome.store(outcome.0, Relaxed);
         }
         won
     }
@@ -109,7 +109,7 @@ impl Thread {
         let armed = handle.word() | WaitMode::Cancellable as u64;
         let won = self.wait.compare_exchange(armed, 0, SeqCst, SeqCst).is_ok();
         if won {
-            self.outcome.set(Outcome::CANCELLED);
+            self.outcome.store(Outcome::CANCELLED.0, Relaxed);
         }
         won
     }
@@ -117,7 +117,7 @@ impl Thread {
     /// How the last wait ended. Only the thread itself may ask, once it has been woken.
     #[inline(always)]
     pub fn outcome(&self) -> Outcome {
-        self.outcome.get()
+        Outcome(self.outcome.load(Relaxed))
     }
 
     /// What it waits for, if it waits. The answer can be out of date at once.

@@ -31,7 +31,7 @@ pub struct Handle(pub u64);
 impl Handle {
     pub(super) const INDEX_BITS: u32 = 26;
     const GENERATION: u64 = 1 << Self::INDEX_BITS;
-    const END: u64 = 1 << (u64::BITS - FLAG_BITS);
+    pub(super) const END: u64 = 1 << (u64::BITS - FLAG_BITS);
 
     pub(super) fn index(self) -> usize {
         (self.0 % Self::GENERATION) as usize
@@ -39,6 +39,10 @@ impl Handle {
 
     pub(super) fn word(self) -> u64 {
         self.0 << FLAG_BITS
+    }
+
+    pub(super) fn in_word(life: u64) -> Self {
+        Self(life >> FLAG_BITS)
     }
 
     fn matches(self, life: u64) -> bool {

@@ -16,6 +16,7 @@ mod claim;
 mod extras;
 mod life;
 mod node;
+mod seen;
 mod table;
 mod ties;
 
@@ -23,6 +24,7 @@ pub use claim::{Outcome, Reason, WaitMode};
 pub use extras::Extras;
 pub use life::{Ending, Handle, Joining};
 pub use node::WaitNode;
+pub use seen::Moment;
 pub use table::{BlockCache, all, allocate, find, release, reset_after_fork};
 pub use ties::{Binding, Destructor, Hooks, Local, Task, Ties};
 
@@ -31,7 +33,7 @@ use crate::context::{Context, SizeClass, Stack};
 use crate::sys::atomic::{
     Acquire, AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Relaxed, Release, spin_for,
 };
-use std::sync::atomic::{AtomicU8, AtomicU16};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
 use std::{cell::Cell, ffi::c_void, ptr};
 
 pub type Entry = unsafe extern "C" fn(*mut c_void) -> *mut c_void;
@@ -63,7 +65,7 @@ pub struct Thread {
     life: AtomicU64,
     /// The scheduler that it belongs to, which this layer cannot name.
     pub scheduler: std::sync::atomic::AtomicPtr<()>,
-    outcome: Cell<Outcome>,
+    outcome: AtomicU32,
     /// The index of the carrier that it runs on, or last ran on.
     pub carrier: AtomicU16,
     /// One more than the index of the carrier whose queue it is in, or 0.
@@ -202,7 +204,7 @@ impl Thread {
             wait: AtomicU64::new(0),
             life: AtomicU64::new(0),
             scheduler: Default::default(),
-            outcome: Cell::new(Outcome::WOKEN),
+            outcome: AtomicU32::new(Outcome::WOKEN.0),
             carrier: AtomicU16::new(0),
             queued_on: AtomicU16::new(0),
             flags: AtomicU8::new(flags),

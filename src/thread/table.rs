@@ -3,7 +3,7 @@
 use super::{Batch, Handle, Thread};
 use crate::base::Global;
 use crate::sys::memory::Pages;
-use crate::sys::{Errno, Result};
+use crate::sys::{Errno, Result, sanitizer};
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
@@ -61,6 +61,7 @@ fn grow(free: &mut Batch) -> Result {
     if chunk.load(Relaxed).is_null() {
         // A program with few threads should not pay for a huge page.
         let pages = if start == 0 { Pages::map_sparse(CHUNK_BYTES) } else { Pages::map_dense(CHUNK_BYTES) }?;
+        sanitizer::add_root(pages.start..pages.end());
         chunk.store(pages.start as *mut Thread, Relaxed);
     }
     let end = (start + BATCH).min((start + 1).next_multiple_of(PER_CHUNK));

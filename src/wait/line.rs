@@ -11,7 +11,7 @@
 
 use super::Caller;
 use crate::base::{BiasedLock, List};
-use crate::scheduler::{self, Place};
+use crate::scheduler;
 use crate::sys::atomic::{AcqRel, Acquire, AtomicUsize, Relaxed, Release, spin_until};
 use crate::thread::{Batch, Outcome, Thread, WaitNode};
 use std::ptr;
@@ -168,7 +168,7 @@ impl Caller {
         let leaving = &wakes.leaving;
         spin_until(|| leaving.load(Acquire) == 0);
         if let Some(first) = wakes.first {
-            scheduler::wake(self.carrier, first, Place::Next);
+            self.wake(first);
             if !wakes.rest.is_empty() {
                 scheduler::wake_all(self.carrier, std::mem::take(&mut wakes.rest));
             }

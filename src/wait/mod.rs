@@ -18,7 +18,7 @@ pub use threads::{cancel, detach, start};
 use crate::base::{Dice, Token};
 use crate::scheduler::{self, Carrier, Place};
 use crate::sys::clock::NEVER;
-use crate::sys::{Errno, Result};
+use crate::sys::{Errno, Result, sanitizer};
 use crate::thread::{Outcome, Reason, Thread, WaitMode, flag};
 
 /// Whoever is making the current call into weft. It must not be kept across a call into the program, which may
@@ -78,6 +78,7 @@ impl Caller {
     /// Makes a thread that the caller has claimed ready. It runs here next, unless another carrier takes it.
     #[inline(always)]
     pub fn wake(&self, thread: &'static Thread) {
+        sanitizer::release(thread);
         scheduler::wake(self.carrier, thread, Place::Next);
     }
 
@@ -109,6 +110,9 @@ impl Caller {
             (false, NEVER) => WaitMode::OneSource,
             (false, _) => WaitMode::Uncancellable,
         };
+        if let Some(carrier) = self.carrier {
+            self.thread.note_start_of_wait(carrier.moment());
+        }
         self.thread.arm(reason, mode);
     }
 
@@ -167,6 +171,8 @@ fn block(thread: &Thread, carrier: Option<&Carrier>, deadline: i64) {
         Some(carrier) => carrier.absent_for(|| await_signal(thread, deadline)),
         None => await_signal(thread, deadline),
     }
+    // A thread that parks does this when it arrives on a carrier.
+    sanitizer::acquire(thread);
 }
 
 fn await_signal(thread: &Thread, deadline: i64) {

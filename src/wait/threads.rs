@@ -2,12 +2,13 @@
 
 use super::{Caller, Limit, Timeout};
 use crate::scheduler::{self, Carrier, Place};
-use crate::sys::{Errno, Result};
+use crate::sys::{Errno, Result, sanitizer};
 use crate::thread::{self, Handle, Joining, Outcome, Reason, Thread};
 use std::{ffi::c_void, ptr};
 
 pub fn start(handle: Handle) -> Result {
     let thread = thread::find(handle)?;
+    sanitizer::release(thread);
     thread.transition_to_started(handle)?;
     scheduler::wake(Carrier::current(), thread, Place::Back);
     Ok(())
@@ -68,6 +69,7 @@ impl Caller {
     pub fn join(&mut self, handle: Handle, timeout: Timeout) -> Result<*mut c_void> {
         let thread = thread::find(handle)?;
         self.await_end(thread, handle, timeout)?;
+        sanitizer::acquire(thread);
         let result = thread.value.get();
         thread::release(thread, self.carrier.map(Carrier::blocks));
         Ok(result)

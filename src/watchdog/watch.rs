@@ -1,22 +1,39 @@
 //! Telling, from outside, whether a carrier is blocked or busy.
 
-use crate::scheduler::{Carrier, roster::Duty};
+use super::pin::Meter;
+use crate::scheduler::{Absence, Carrier, roster::Duty};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Blocked,
+    /// In one of weft's waits, where it cannot park.
+    Waiting,
     Busy,
+}
+
+impl Kind {
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            Self::Blocked => "blocked",
+            Self::Waiting => "waiting",
+            Self::Busy => "busy",
+        }
+    }
 }
 
 /// What is known of one carrier.
 #[derive(Clone, Default)]
 pub struct Watch {
     pub switches: u64,
-    /// Set if it has not switched since the last look.
+    /// Set if it has not switched since the last look, or has stepped aside.
     pub kind: Option<Kind>,
-    /// How long its thread has blocked or computed. Time spent waiting for a CPU is not the thread's fault.
+    /// How long its thread has blocked or computed. Time spent waiting for a CPU is not the thread's fault, and
+    /// time in a blocking region is no pin.
     pub duration: i64,
-    pub reported: bool,
+    /// Set once the pin has been reported.
+    pub meter: Option<Meter>,
+    /// How many looks have found no system call to report.
+    pub misses: u8,
     /// The time and its CPU time at the last look, if it was running the program's code then.
     sample: Option<(i64, i64)>,
 }
@@ -27,6 +44,10 @@ impl Watch {
         self.sample = self.sample.map(|(_, computed)| (now, computed));
     }
 
+    pub fn is_off_cpu(&self) -> bool {
+        matches!(self.kind, Some(Kind::Blocked | Kind::Waiting))
+    }
+
     /// Returns whether the carrier has switched since the last look.
     pub fn observe(&mut self, carrier: &Carrier, duty: Duty, now: i64) -> bool {
         let switches = carrier.switches();
@@ -34,25 +55,28 @@ impl Watch {
         let is_occupied = matches!(duty, Duty::Awake | Duty::Excused) && carrier.is_occupied();
         let os_thread = is_occupied.then(|| carrier.os_thread()).flatten();
         let sample = os_thread.and_then(|os_thread| Some((now, os_thread.cpu_time()?)));
-        let absent = is_occupied && carrier.absence().is_some();
+        let absence = carrier.absence().filter(|_| is_occupied);
+        let told =
+            absence.map(|absence| if absence == Absence::Waiting { Kind::Waiting } else { Kind::Blocked });
         let (false, Some(os_thread), Some(before), Some(after)) = (moved, os_thread, self.sample, sample)
         else {
-            *self = Self { switches, sample, kind: absent.then_some(Kind::Blocked), ..Self::default() };
+            *self = Self { switches, sample, kind: told, ..Self::default() };
             return moved;
         };
         let (elapsed, computed) = (after.0 - before.0, after.1 - before.1);
-        let was_blocked = self.kind == Some(Kind::Blocked);
-        let blocked = absent
-            || was_blocked && computed == 0
-            || computed < elapsed / 2 && !os_thread.is_runnable().unwrap_or(computed > 0);
+        let was_off_cpu = self.is_off_cpu();
+        let is_blocked = || {
+            was_off_cpu && computed == 0
+                || computed < elapsed / 2 && !os_thread.is_runnable().unwrap_or(computed > 0)
+        };
+        self.kind = told.or_else(|| Some(if is_blocked() { Kind::Blocked } else { Kind::Busy }));
         // The kernel's answer takes a while, and may be about a carrier that has since run out of work.
         if carrier.switches() != switches {
             *self = Self { switches, ..Self::default() };
             return true;
         }
-        self.kind = Some(if blocked { Kind::Blocked } else { Kind::Busy });
-        if carrier.absence() != Some(crate::scheduler::Absence::Announced) {
-            self.duration += if blocked && was_blocked { elapsed } else { computed };
+        if absence != Some(Absence::Announced) {
+            self.duration += if self.is_off_cpu() && was_off_cpu { elapsed } else { computed };
         }
         self.sample = sample;
         false

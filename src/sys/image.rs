@@ -1,0 +1,100 @@
+//! The program and the libraries that are loaded.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::{ops::ControlFlow, ops::Range, slice};
+
+/// The tables that say how to unwind one image's functions. They are copied, so that it may be unloaded.
+pub(super) struct UnwindTables {
+    pub range: Range<usize>,
+    /// `.eh_frame_hdr` and `.eh_frame`, each with its address.
+    pub index: (usize, Vec<u8>),
+    pub frames: (usize, Vec<u8>),
+}
+
+struct Image<'a>(&'a libc::dl_phdr_info);
+
+impl Image<'_> {
+    fn segments(&self, kind: u32) -> impl Iterator<Item = Range<usize>> {
+        // SAFETY: the loader describes the image's headers, and keeps it loaded during the visit.
+        let headers = unsafe { slice::from_raw_parts(self.0.dlpi_phdr, self.0.dlpi_phnum.into()) };
+        headers.iter().filter(move |header| header.p_type == kind).map(|header| {
+            let start = self.0.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+            start..start + header.p_memsz as usize
+        })
+    }
+
+    fn segment_at(&self, address: usize) -> Option<Range<usize>> {
+        self.segments(libc::PT_LOAD).find(|segment| segment.contains(&address))
+    }
+
+    fn unwind_tables(&self) -> Option<UnwindTables> {
+        let copy = |range: Range<usize>| {
+            let mut bytes = vec![0; range.len()];
+            // A sanitizer would object to a plain copy of the padding between constants.
+            (super::peek::read(range.start, &mut bytes) == range.len()).then_some((range.start, bytes))
+        };
+        let index = copy(self.segments(libc::PT_GNU_EH_FRAME).next()?)?;
+        // Every linker writes version 1, and gives the frames' address as 4 bytes, relative to themselves.
+        let &[1, 0x1b, _, _, a, b, c, d, ..] = &index.1[..] else { return None };
+        let start = (index.0 + 4).wrapping_add_signed(i32::from_ne_bytes([a, b, c, d]) as isize);
+        let frames = copy(start..self.segment_at(start)?.end)?;
+        let range = self.segments(libc::PT_LOAD).next()?.start..self.segments(libc::PT_LOAD).last()?.end;
+        Some(UnwindTables { range, index, frames })
+    }
+}
+
+fn visit_images(mut visit: impl FnMut(Image<'_>) -> ControlFlow<()>) {
+    type Visit<'a> = &'a mut dyn FnMut(Image<'_>) -> ControlFlow<()>;
+    unsafe extern "C" fn each(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid record, and the pointer that it was given below.
+        unsafe { (*visit.cast::<Visit<'_>>())(Image(&*info)).is_break().into() }
+    }
+    let mut visit: Visit<'_> = &mut visit;
+    // SAFETY: `each` is called only before this returns.
+    unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
+}
+
+pub(super) fn unwind_tables(address: usize) -> Option<UnwindTables> {
+    let mut tables = None;
+    visit_images(|image| {
+        if image.segment_at(address).is_none() {
+            return ControlFlow::Continue(());
+        }
+        tables = image.unwind_tables();
+        ControlFlow::Break(())
+    });
+    tables
+}
+
+/// Visits the calling OS thread's thread-local variables, one image's at a time.
+pub(super) fn visit_thread_locals(mut visit: impl FnMut(Range<usize>)) {
+    visit_images(|image| {
+        let start = image.0.dlpi_tls_data as usize;
+        if let Some(segment) = image.segments(libc::PT_TLS).next().filter(|_| start != 0) {
+            visit(start..start + segment.len());
+        }
+        ControlFlow::Continue(())
+    });
+}
+
+/// What the loader alone knows of an address.
+pub struct Origin {
+    pub image: String,
+    pub offset: usize,
+    pub symbol: Option<String>,
+}
+
+pub fn origin(address: usize) -> Option<Origin> {
+    // SAFETY: a zeroed record is valid. The call fills it in with null pointers or C strings.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        let text = |text: *const _| CStr::from_ptr(text).to_string_lossy().into_owned();
+        (libc::dladdr(address as *const c_void, &mut info) != 0 && !info.dli_fname.is_null()).then(|| {
+            Origin {
+                image: text(info.dli_fname),
+                offset: address - info.dli_fbase as usize,
+                symbol: (!info.dli_sname.is_null()).then(|| text(info.dli_sname)),
+            }
+        })
+    }
+}

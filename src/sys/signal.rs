@@ -1,0 +1,35 @@
+//! A signal that the user has chosen.
+
+use super::{Errno, Result};
+use std::ffi::c_int;
+
+/// From a number, or from a name in lower case, with or without `sig`.
+pub fn parse(text: &str) -> Option<c_int> {
+    let number = match text.strip_prefix("sig").unwrap_or(text) {
+        "hup" => libc::SIGHUP,
+        "quit" => libc::SIGQUIT,
+        "usr1" => libc::SIGUSR1,
+        "usr2" => libc::SIGUSR2,
+        _ => text.parse().ok()?,
+    };
+    is_free(number).then_some(number)
+}
+
+/// Whether a handler can take it, and then let the program go on.
+pub fn is_free(number: c_int) -> bool {
+    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSTOP, SIGSYS};
+    let is_fatal = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSTOP, SIGSYS].contains(&number);
+    !is_fatal && ((1..32).contains(&number) || (libc::SIGRTMIN()..=libc::SIGRTMAX()).contains(&number))
+}
+
+/// `handler` may only do what is safe in a signal handler.
+pub fn handle(number: c_int, handler: extern "C" fn(c_int)) -> Result {
+    // SAFETY: a zeroed `sigaction` is valid, and `handler` has the signature that it asks for.
+    let result = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = handler as usize;
+        action.sa_flags = libc::SA_RESTART | libc::SA_ONSTACK;
+        libc::sigaction(number, &action, std::ptr::null_mut())
+    };
+    if result == 0 { Ok(()) } else { Err(Errno::INVAL) }
+}

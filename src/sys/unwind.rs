@@ -1,0 +1,198 @@
+//! Walking a stack from outside, on a copy.
+
+use super::{image, memory::page_size, peek};
+use framehop::x86_64::UnwindRegsX86_64;
+use framehop::{CacheNative, ExplicitModuleSectionInfo, FrameAddress, Module, UnwinderNative};
+use std::{collections::HashSet, ops::Range};
+
+const WORD: usize = size_of::<usize>();
+const MOST_FRAMES: usize = 128;
+const MOST_BYTES: usize = 1 << 20;
+/// How much of a stack is kept when it cannot be walked at once.
+const FROZEN_BYTES: usize = 128 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Registers {
+    pub(super) pc: usize,
+    pub(super) sp: usize,
+    /// The kernel does not tell it for a blocked OS thread.
+    pub(super) fp: Option<usize>,
+}
+
+impl Registers {
+    #[inline(always)]
+    pub fn here() -> Self {
+        let (pc, sp, fp);
+        // SAFETY: it only reads registers.
+        unsafe {
+            std::arch::asm!("mov rax, rbp", "mov rcx, rsp", "lea rdx, [rip]",
+                out("rax") fp, out("rcx") sp, out("rdx") pc, options(nomem, nostack, preserves_flags));
+        }
+        Self { pc, sp, fp: Some(fp) }
+    }
+}
+
+/// The used part of a stack, from its stack pointer up.
+pub struct StackCopy {
+    registers: Registers,
+    start: usize,
+    bytes: Vec<u8>,
+    /// Whether the original is still there to copy more from.
+    grows: bool,
+}
+
+impl StackCopy {
+    /// For a stack that will change before it is walked.
+    pub fn frozen(registers: Registers) -> Self {
+        let mut copy = Self::of(registers);
+        copy.word(registers.sp + FROZEN_BYTES);
+        Self { grows: false, ..copy }
+    }
+
+    /// For a stack that stays as it is during the walk. It is copied as the walk needs it.
+    pub fn of(registers: Registers) -> Self {
+        Self { registers, start: registers.sp, bytes: Vec::new(), grows: true }
+    }
+
+    /// For a stack that corosensei has left at `sp`. It pushed `rbx`, a return address and `rbp`.
+    pub fn of_suspended(sp: usize) -> Option<Self> {
+        let mut copy = Self::of(Registers { pc: 0, sp, fp: None });
+        copy.registers = Registers { fp: Some(copy.word(sp)?), pc: copy.word(sp + WORD)?, sp: sp + 3 * WORD };
+        Some(copy)
+    }
+
+    fn word(&mut self, address: usize) -> Option<usize> {
+        let offset = address.checked_sub(self.start).filter(|&offset| offset < MOST_BYTES)?;
+        let had = self.bytes.len();
+        if offset + WORD > had && self.grows {
+            let wanted = (address + WORD).next_multiple_of(page_size()) - self.start;
+            self.bytes.try_reserve(wanted - had).ok()?;
+            self.bytes.resize(wanted, 0);
+            let count = peek::read(self.start + had, &mut self.bytes[had..]);
+            self.bytes.truncate(had + count);
+        }
+        Some(usize::from_ne_bytes(*self.bytes.get(offset..)?.first_chunk()?))
+    }
+}
+
+/// It remembers the images that it has met, so it should not be kept for long.
+#[derive(Default)]
+pub struct Unwinder {
+    tables: UnwinderNative<Vec<u8>>,
+    cache: CacheNative,
+    /// Each image's range, and where its functions start.
+    functions: Vec<(Range<usize>, Vec<usize>)>,
+    unknown: HashSet<usize>,
+}
+
+impl Unwinder {
+    /// An address inside the current instruction of each frame, innermost first.
+    pub fn frames(&mut self, stack: &mut StackCopy) -> Vec<usize> {
+        let Registers { pc, sp, fp } = stack.registers;
+        // Where the frame pointer is needed but unknown, this one makes the walk stop.
+        let unreadable = sp + MOST_BYTES;
+        let mut registers = UnwindRegsX86_64::new(pc as u64, sp as u64, fp.unwrap_or(unreadable) as u64);
+        let mut frames = vec![pc];
+        if !self.walk(stack, &mut registers, &mut frames) && registers.bp() == unreadable as u64 {
+            self.guess_frame_pointer(stack, registers, &mut frames);
+        }
+        frames
+    }
+
+    /// Continues from the last of `frames`, and says whether it reached the outermost.
+    fn walk(
+        &mut self,
+        stack: &mut StackCopy,
+        registers: &mut UnwindRegsX86_64,
+        frames: &mut Vec<usize>,
+    ) -> bool {
+        let mut read = |address| stack.word(address as usize).map(|word| word as u64).ok_or(());
+        while let Some(&last) = frames.last().filter(|&&last| frames.len() < MOST_FRAMES && self.knows(last))
+        {
+            let address = FrameAddress::from_instruction_pointer(last as u64);
+            match self.tables.unwind_frame(address, registers, &mut self.cache, &mut read) {
+                Ok(Some(caller)) => frames.push(caller.address_for_lookup() as usize),
+                ending => return ending.is_ok(),
+            }
+        }
+        frames.len() == MOST_FRAMES
+    }
+
+    /// Unoptimized code cannot be unwound without its frame pointer, which points at a saved one and a return
+    /// address. Calls that have long returned leave such pairs too, so each is checked.
+    fn guess_frame_pointer(
+        &mut self,
+        stack: &mut StackCopy,
+        stuck: UnwindRegsX86_64,
+        frames: &mut Vec<usize>,
+    ) {
+        let Some(function) = frames.last().and_then(|&last| self.function_at(last)) else { return };
+        for fp in (stuck.sp() as usize..).step_by(WORD) {
+            let Some(return_address) = stack.word(fp + WORD) else { return };
+            if !self.may_have_called(return_address, function) {
+                continue;
+            }
+            let (mut registers, mut more) = (stuck, frames.clone());
+            registers.set_bp(fp as u64);
+            if self.walk(stack, &mut registers, &mut more) && more.len() > frames.len() + 1 {
+                *frames = more;
+                return;
+            }
+        }
+    }
+
+    fn may_have_called(&mut self, return_address: usize, function: usize) -> bool {
+        const DIRECT_CALL: u8 = 0xe8;
+        const INDIRECT_CALL: u8 = 0xff;
+        let mut code = [0; 7];
+        if !self.knows(return_address) || peek::read(return_address - code.len(), &mut code) < code.len() {
+            return false;
+        }
+        if let [.., DIRECT_CALL, a, b, c, d] = code {
+            let target = return_address.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]) as isize);
+            let same_image =
+                |(range, _): &(Range<usize>, _)| range.contains(&target) && range.contains(&function);
+            // A call from another image goes by way of a stub.
+            return target == function
+                || self.knows(target) && !self.functions.iter().any(same_image) && self.is_stub(target);
+        }
+        let is_call = |pair: &[u8]| pair[0] == INDIRECT_CALL && pair[1] >> 3 & 7 == 2;
+        code.windows(2).any(is_call) && self.function_at(return_address) != Some(function)
+    }
+
+    /// Stubs share one entry in the unwind tables, so they start no function.
+    fn is_stub(&self, address: usize) -> bool {
+        self.function_at(address) != Some(address)
+    }
+
+    fn function_at(&self, address: usize) -> Option<usize> {
+        let (_, starts) = self.functions.iter().find(|(range, _)| range.contains(&address))?;
+        starts[..starts.partition_point(|&start| start <= address)].last().copied()
+    }
+
+    /// Loads the tables for `address`, and says whether there are any.
+    fn knows(&mut self, address: usize) -> bool {
+        if self.tables.is_address_in_module(address as u64) {
+            return true;
+        }
+        let tables = self.unknown.insert(address).then(|| image::unwind_tables(address)).flatten();
+        let Some(image::UnwindTables { range, index, frames }) = tables else { return false };
+        // After its header, the index holds pairs of 4-byte offsets: a function's, and its entry's.
+        let starts =
+            index.1.get(12..).unwrap_or_default().chunks_exact(8).filter_map(|pair| pair.first_chunk());
+        let starts = starts.map(|&offset| index.0.wrapping_add_signed(i32::from_ne_bytes(offset) as isize));
+        self.functions.push((range.clone(), starts.collect()));
+        let span = |(start, bytes): &(usize, Vec<u8>)| Some(*start as u64..(start + bytes.len()) as u64);
+        let sections = ExplicitModuleSectionInfo {
+            base_svma: range.start as u64,
+            eh_frame_hdr_svma: span(&index),
+            eh_frame_hdr: Some(index.1),
+            eh_frame_svma: span(&frames),
+            eh_frame: Some(frames.1),
+            ..Default::default()
+        };
+        let (start, end) = (range.start as u64, range.end as u64);
+        self.tables.add_module(Module::new(String::new(), start..end, start, sections));
+        true
+    }
+}
