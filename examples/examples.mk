@@ -2,7 +2,7 @@
 # status 0, which the tests check.
 
 EXAMPLE_DIR := target/examples
-EXAMPLE_INPUTS := $(sort $(HEADER) $(wildcard include/*)) $(LIB)
+EXAMPLE_INPUTS := $(sort $(HEADER) $(wildcard include/*.hpp include/weft/*.hpp include/weft/*/*.hpp)) $(LIB)
 EXAMPLES := $(addprefix target/,$(basename $(sort $(wildcard examples/c/*.c examples/cpp/*.cpp))))
 
 .PHONY: examples test-examples demo-c

@@ -5,7 +5,7 @@
 
 TEST_DIR := target/tests
 HARNESS := $(patsubst tests/%.c,$(TEST_DIR)/%.o,$(wildcard tests/support/*.c))
-TEST_HEADERS := $(sort $(HEADER) $(wildcard include/* tests/support/*.h tests/support/*.hpp))
+TEST_HEADERS := $(sort $(HEADER) $(wildcard include/*.hpp include/weft/*.hpp include/weft/*/*.hpp tests/support/*.h tests/support/*.hpp))
 TEST_INPUTS := $(HARNESS) $(TEST_HEADERS) $(LIB)
 
 # NAME-lto is NAME.c with link-time optimization, and NAME-static is NAME.c linked against libweft.a.
