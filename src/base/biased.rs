@@ -92,7 +92,7 @@ impl<T> BiasedLock<T> {
         match biased {
             Some(token) => token.0.store(0, Release),
             None if sanitizer::finds_races() => self.release_observed(),
-            // Release: pairs with the swap in `acquire`.
+            // Release: pairs with the compare-and-swap in `acquire`.
             None => self.held.store(false, Release),
         }
         result
@@ -143,7 +143,9 @@ impl<T> BiasedLock<T> {
         if let Some(token) = token {
             token.0.store(self.address() | QUEUEING, Release);
         }
-        spin_until(|| !self.held.load(Relaxed) && !self.held.swap(true, Acquire));
+        spin_until(|| {
+            !self.held.load(Relaxed) && self.held.compare_exchange(false, true, Acquire, Relaxed).is_ok()
+        });
         if let Some(token) = token {
             token.0.store(0, Release);
         }

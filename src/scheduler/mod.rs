@@ -41,7 +41,7 @@ pub use upkeep::next_job;
 
 use crate::base::Signal;
 use crate::driver::Timers;
-use crate::sys::atomic::{Acquire, AtomicBool, AtomicU64, Relaxed, SeqCst, fence};
+use crate::sys::atomic::{Acquire, AtomicBool, AtomicU64, Relaxed, SeqCst};
 use crate::thread::Thread;
 use anchor::Anchor;
 use crew::Crew;
@@ -119,11 +119,10 @@ impl Scheduler {
 
     /// Wakes a carrier if there is work that it could take and nobody is looking.
     pub fn call_for_help(&self) {
-        // Pairs with the fence in `Roster::share`.
-        fence(SeqCst);
-        if self.roster.shared_len() > 0 {
-            self.roster.wake_for_shared();
-        } else if self.roster.has_idle_hands() && self.carriers().any(|carrier| carrier.queue.movable() > 0) {
+        if !self.roster.call_for_shared()
+            && self.roster.has_idle_hands()
+            && self.carriers().any(|carrier| carrier.queue.movable() > 0)
+        {
             self.roster.wake_thief();
         }
     }

@@ -137,10 +137,15 @@ impl Roster {
         self.wake_any(self.book.lock(), SEARCHERS | NAPPING);
     }
 
-    pub fn wake_for_shared(&self) {
-        if self.hands.load(SeqCst) & (SEARCHERS | NONE_TO_WAKE) == 0 {
+    /// Returns whether the shared queue holds threads. If so it wakes a sleeper, unless a carrier is searching.
+    pub fn call_for_shared(&self) -> bool {
+        // Pairs with the fence in `share`.
+        fence(SeqCst);
+        let has_work = self.shared_len() > 0;
+        if has_work && self.hands.load(SeqCst) & (SEARCHERS | NONE_TO_WAKE) == 0 {
             self.wake_any(self.book.lock(), SEARCHERS);
         }
+        has_work
     }
 
     /// Runs `give`, which leaves something for one carrier, and makes sure that the carrier sees it.
@@ -159,7 +164,7 @@ impl Roster {
         let mut book = self.book.lock();
         book.shared.append(threads);
         self.shared_len.store(book.shared.len(), Relaxed);
-        // Either this sees that the last searcher has stopped, or its `call_for_help` sees the length.
+        // Either this sees that the last searcher has stopped, or its `call_for_shared` sees the length.
         fence(SeqCst);
         self.wake_any(book, SEARCHERS);
     }
