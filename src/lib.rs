@@ -18,7 +18,7 @@ mod context;
 // The control block, its state machines and the handle table.
 mod thread;
 
-// Timers.
+// Timers, and the readiness of descriptors.
 mod driver;
 
 // Carriers, run queues, stealing and idling.
@@ -29,6 +29,9 @@ mod wait;
 
 // Locks, counters, channels and futures.
 mod sync;
+
+// Sockets, files and calls that block.
+mod io;
 
 // Scopes, thread-locals and scoped values.
 mod scope;

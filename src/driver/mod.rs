@@ -1,5 +1,10 @@
 //! What wakes threads from outside the program.
 
+mod poller;
+mod readiness;
+pub mod sources;
 mod timers;
 
+pub use poller::Poller;
+pub use readiness::{Finding, Kind, Visit};
 pub use timers::Timers;

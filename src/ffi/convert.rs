@@ -3,7 +3,7 @@
 use crate::sys::{Errno, Result};
 use crate::wait::Caller;
 use std::ffi::{CStr, c_char, c_int};
-use std::{fmt, slice};
+use std::{fmt, mem::MaybeUninit, slice};
 
 /// What a call can return on success.
 pub(crate) trait Success {
@@ -33,6 +33,12 @@ pub(crate) fn status<T: Success>(call: impl FnOnce() -> Result<T>) -> c_int {
     call().map_or_else(|error| -error.0, T::code)
 }
 
+/// [`status`] for a number of bytes.
+#[inline(always)]
+pub(crate) fn count(call: impl FnOnce() -> Result<usize>) -> isize {
+    call().map_or_else(|error| -error.0 as isize, |count| count as isize)
+}
+
 /// # Safety
 /// `pointer` is null, or valid for as long as the result is used.
 #[inline(always)]
@@ -57,6 +63,20 @@ pub(crate) unsafe fn array<'a, T>(pointer: *const T, count: usize) -> Result<&'a
         _ if pointer.is_null() || count > isize::MAX as usize / size_of::<T>() => Err(Errno::INVAL),
         // SAFETY: the caller's promise.
         _ => Ok(unsafe { slice::from_raw_parts(pointer, count) }),
+    }
+}
+
+/// [`array`] for a result.
+///
+/// # Safety
+/// As for [`array`].
+#[inline(always)]
+pub(crate) unsafe fn array_mut<'a, T>(pointer: *mut T, count: usize) -> Result<&'a mut [MaybeUninit<T>]> {
+    match count {
+        0 => Ok(&mut []),
+        _ if pointer.is_null() || count > isize::MAX as usize / size_of::<T>() => Err(Errno::INVAL),
+        // SAFETY: the caller's promise.
+        _ => Ok(unsafe { slice::from_raw_parts_mut(pointer.cast(), count) }),
     }
 }
 

@@ -86,7 +86,7 @@ pub unsafe extern "C" fn weft_future_wait_any(
         status(|| {
             let futures = Some(all(futures, count)?).filter(|all| !all.is_empty()).ok_or(Errno::INVAL)?;
             let case = |index: usize| Case::Future(futures[index]);
-            Ok(sync::select(&mut Caller::current(), count, case, Timeout::new(timeout_ns)?)?.0)
+            Ok(sync::select(&mut Caller::current(), count, case, Caller::park, Timeout::new(timeout_ns)?)?.0)
         })
     }
 }

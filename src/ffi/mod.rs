@@ -6,9 +6,12 @@
 
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
+mod address;
+mod blocking;
 mod chan;
 mod convert;
 mod counter;
+mod descriptor;
 mod dump;
 mod error;
 mod future;
@@ -19,6 +22,7 @@ mod region;
 mod runtime;
 mod scope;
 mod select;
+mod socket;
 mod thread;
 
 pub(crate) use convert::{status, store};

@@ -3,8 +3,9 @@
 use super::chan::{ends, weft_chan};
 use super::convert::{array, inner, status};
 use super::future::weft_future;
+use crate::io::{self, Socket};
 use crate::sync::{self, Case, Side};
-use crate::sys::{Errno, Result};
+use crate::sys::{Errno, Result, poll::Interest};
 use crate::wait::{Caller, Timeout};
 use std::ffi::{c_int, c_void};
 
@@ -16,6 +17,10 @@ pub const WEFT_CASE_SEND: u32 = 1;
 pub const WEFT_CASE_RECV: u32 = 2;
 /// `item` is a weft_future, and the case is ready once that is finished.
 pub const WEFT_CASE_FUTURE: u32 = 3;
+/// `handle` is a weft_socket, and the case is ready when a read or an accept would not wait. It reads nothing.
+pub const WEFT_CASE_READABLE: u32 = 4;
+/// `handle` is a weft_socket, and the case is ready when it has room for a write.
+pub const WEFT_CASE_WRITABLE: u32 = 5;
 
 /// One operation of a select. Fields that its kind does not use are ignored.
 #[repr(C)]
@@ -47,10 +52,37 @@ impl weft_case {
             _ => Err(Errno::INVAL),
         }
     }
+
+    /// # Safety
+    /// The header's rules.
+    unsafe fn source_or_socket<'a>(&self) -> Result<io::select::Case<Case<'a>>> {
+        match self.kind {
+            WEFT_CASE_READABLE => Ok(io::select::Case::Socket(Socket(self.handle), Interest::READ)),
+            WEFT_CASE_WRITABLE => Ok(io::select::Case::Socket(Socket(self.handle), Interest::WRITE)),
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.source() }.map(io::select::Case::Other),
+        }
+    }
+}
+
+/// It is apart, so that other selects pay nothing for sockets.
+///
+/// # Safety
+/// The header's rules.
+#[inline(never)]
+unsafe fn select_with_sockets(all: &[weft_case], timeout: Timeout) -> Result<(usize, Result)> {
+    // SAFETY: the caller's promise.
+    let case = |index: usize| unsafe { all[index].source_or_socket() };
+    (0..all.len()).try_for_each(|index| case(index).map(drop))?;
+    io::select::select(
+        all.len(),
+        |index| case(index).unwrap_or(io::select::Case::Other(Case::Never)),
+        timeout,
+    )
 }
 
 /// Waits until one of the cases can go ahead, does that one alone, and returns its index. Each of those that are
-/// ready is equally likely. A closed channel is ready, with the result -EPIPE.
+/// ready is equally likely. A closed channel is ready, with the result -EPIPE, and a closed socket with -EBADF.
 ///
 /// Errors: -ETIMEDOUT; -ECANCELED; -ENOMEM; -EINVAL, also for more than 65,536 cases.
 #[unsafe(no_mangle)]
@@ -61,9 +93,13 @@ pub unsafe extern "C" fn weft_select(cases: *mut weft_case, count: usize, timeou
             return Err(Errno::INVAL);
         }
         let all = array(cases, count)?;
-        all.iter().try_for_each(|case| case.source().map(drop))?;
+        let timeout = Timeout::new(timeout_ns)?;
         let case = |index: usize| all[index].source().unwrap_or(Case::Never);
-        let (index, result) = sync::select(&mut Caller::current(), count, case, Timeout::new(timeout_ns)?)?;
+        let (index, result) = if all.iter().all(|case| case.source().is_ok()) {
+            sync::select(&mut Caller::current(), count, case, Caller::park, timeout)
+        } else {
+            select_with_sockets(all, timeout)
+        }?;
         (*cases.add(index)).result = status(|| result);
         Ok(index)
     })

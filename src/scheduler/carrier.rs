@@ -51,6 +51,7 @@ pub struct Carrier {
     pub(super) home: Thread,
     dice: Dice,
     pub(super) pace: Pace,
+    pub(super) next_poll: Cell<i64>,
     pub(super) habits: Habits,
     /// How many threads are bound to it.
     pub(super) residents: Cell<usize>,
@@ -88,6 +89,7 @@ impl Carrier {
             home: Thread::new(0),
             dice: Dice::new(index as u64),
             pace: Pace::default(),
+            next_poll: Cell::new(0),
             habits: Habits::default(),
             residents: Cell::new(0),
             stalled_at: AtomicU64::new(u64::MAX),

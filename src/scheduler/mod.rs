@@ -23,6 +23,7 @@ mod crew;
 mod dispatch;
 mod observe;
 mod own_stack;
+mod poll;
 pub mod queue;
 mod region;
 pub mod roster;
@@ -40,19 +41,21 @@ pub use spawn::{Launch, wake, wake_all};
 pub use upkeep::next_job;
 
 use crate::base::Signal;
-use crate::driver::Timers;
+use crate::driver::{Poller, Timers};
 use crate::sys::atomic::{Acquire, AtomicBool, AtomicU64, Relaxed, SeqCst};
 use crate::thread::Thread;
 use anchor::Anchor;
 use crew::Crew;
 use crossbeam_utils::CachePadded;
 use roster::Roster;
+use std::sync::{Arc, OnceLock};
 
 pub struct Scheduler {
     roster: Roster,
     crew: Crew,
     /// One wheel for each regular carrier. Spares borrow them, and so can retire at any time.
     timers: Box<[CachePadded<Timers>]>,
+    poller: OnceLock<Arc<Poller>>,
     closing: AtomicBool,
     spawned_outside: CachePadded<AtomicU64>,
     watchdog: Anchor,
@@ -66,6 +69,7 @@ impl Scheduler {
             roster: Roster::new(carriers, max_spares, watchdog.signal()),
             crew: Crew::new(carriers + max_spares),
             timers: (0..carriers).map(|_| CachePadded::new(Timers::new())).collect(),
+            poller: OnceLock::new(),
             closing: AtomicBool::new(false),
             spawned_outside: CachePadded::new(AtomicU64::new(0)),
             watchdog,

@@ -112,6 +112,7 @@ impl Carrier {
         self.stalled_at.store(self.switches(), Relaxed);
         scheduler.roster.set_excused(self.index, true);
         scheduler.call_for_help();
+        scheduler.seek_listener();
         if scheduler.roster.seat_for_spare().is_some() {
             scheduler.watchdog_signal().raise();
         }

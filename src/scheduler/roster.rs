@@ -2,9 +2,11 @@
 
 use super::queue::MOST_MOVED;
 use crate::base::Signal;
+use crate::driver::Poller;
 use crate::sys::atomic::{AtomicBool, AtomicU64, AtomicUsize, Mutex, MutexGuard, Relaxed, SeqCst, fence};
 use crate::thread::Batch;
 use crossbeam_utils::CachePadded;
+use std::sync::Arc;
 
 // The fields of `Roster::hands`.
 const SEARCHING: u64 = 1;
@@ -49,6 +51,8 @@ struct Book {
     /// Regular carriers, and spares. The last to fall asleep is the first to be woken.
     sleepers: [Vec<usize>; 2],
     napper: Option<usize>,
+    /// The carrier that blocks in the poller, until it has risen.
+    listener: Option<(usize, Arc<Poller>)>,
     spares: usize,
     excused: usize,
     watchdog_rests: bool,
@@ -113,9 +117,14 @@ impl Roster {
     /// Once the lock is released the runtime may be freed, so nothing of it is touched after that.
     fn wake(&self, mut book: MutexGuard<'_, Book>, index: Option<usize>) {
         let signal = index.and_then(|index| self.rouse(&mut book, index));
+        let listener =
+            book.listener.as_ref().filter(|listener| signal.and(index) == Some(listener.0)).cloned();
         drop(book);
         if let Some(signal) = signal {
             signal.raise();
+        }
+        if let Some((_, poller)) = listener {
+            poller.interrupt();
         }
     }
 
@@ -146,6 +155,31 @@ impl Roster {
             self.wake_any(self.book.lock(), SEARCHERS);
         }
         has_work
+    }
+
+    /// Wakes a sleeper, unless there is a listener or a searcher who can become one.
+    pub fn wake_for_poller(&self) {
+        let book = self.book.lock();
+        if book.listener.is_none() {
+            self.wake_any(book, SEARCHERS);
+        }
+    }
+
+    /// Makes a carrier that has lain down the listener, if there is none. It is then the last to be woken.
+    pub fn listen(&self, index: usize, poller: &Arc<Poller>) -> bool {
+        let mut book = self.book.lock();
+        if book.listener.is_some() || book.seats[index].0 != Duty::Asleep {
+            return false;
+        }
+        if index >= self.width && book.awake_spares() >= book.excused {
+            self.wake_any(book, SEARCHERS);
+            return false;
+        }
+        let sleepers = &mut book.sleepers[usize::from(index >= self.width)];
+        sleepers.retain(|&sleeper| sleeper != index);
+        sleepers.insert(0, index);
+        book.listener = Some((index, poller.clone()));
+        true
     }
 
     /// Runs `give`, which leaves something for one carrier, and makes sure that the carrier sees it.
@@ -222,6 +256,7 @@ impl Roster {
     /// Ends a sleep, and leaves the carrier searching. Returns false if it has retired instead.
     pub fn rise(&self, index: usize, may_retire: bool) -> bool {
         let mut book = self.book.lock();
+        book.listener.take_if(|listener| listener.0 == index);
         let retires = may_retire && book.spares > book.excused && self.unlist(&mut book, index).is_some();
         if retires {
             self.vacate_in(&mut book, index);
@@ -309,5 +344,6 @@ impl Roster {
         let mut book = self.book.lock();
         book.stopping = true;
         (0..book.seats.len()).filter_map(|index| self.rouse(&mut book, index)).for_each(Signal::raise);
+        book.listener.iter().for_each(|(_, poller)| poller.interrupt());
     }
 }

@@ -91,6 +91,9 @@ impl Carrier {
         let mut result = Look::Nothing;
         if !self.scheduler.roster.is_surplus(self.index) {
             self.gather(now);
+            if self.queue.len() == 0 {
+                self.poll(now);
+            }
             let carriers = self.scheduler.carriers();
             for victim in carriers.clone().skip(self.index + 1).chain(carriers.take(self.index)) {
                 if self.queue.len() > 0 {
@@ -153,7 +156,7 @@ impl Carrier {
             .min(when(!self.is_spare(), self.timers.next()))
             .min(when(nap, self.habits.no_raid_before.get()))
             .min(when(!self.stacks.is_empty(), *idle_since + FLUSH_AFTER));
-        let called = self.anchor.signal().wait(deadline);
+        let (called, ready) = self.doze(deadline);
         let woken_at = clock::now();
         let spin = if called && woken_at - now < 2 * LONGEST_SPIN {
             LONGEST_SPIN
@@ -164,6 +167,11 @@ impl Carrier {
         if woken_at >= retire_at {
             *idle_since = woken_at;
         }
-        roster.rise(self.index, woken_at >= retire_at).then_some(woken_at)
+        if !roster.rise(self.index, woken_at >= retire_at && ready.is_empty()) {
+            self.scheduler.seek_listener();
+            return None;
+        }
+        self.admit(ready);
+        Some(woken_at)
     }
 }

@@ -95,6 +95,7 @@ impl Carrier {
         if self.clear_stall() {
             scheduler.roster.set_excused(self.index, false);
         }
+        self.poll_if_due(now);
         if scheduler.roster.is_surplus(self.index) {
             return self.shed();
         }
@@ -115,16 +116,20 @@ impl Carrier {
     pub(super) fn gather(&self, now: i64) {
         self.set_moment(now);
         if self.timers.next() <= now {
-            let mut expired = self.timers.expire(self.token(), now);
-            while let Some(thread) = expired.pop() {
-                if self.can_run(thread) {
-                    self.queue.push(self.token(), thread, Place::Back);
-                } else {
-                    wake(Some(self), thread, Place::Back);
-                }
-            }
+            self.admit(self.timers.expire(self.token(), now));
         }
         self.adopt(self.scheduler.roster.take_shared());
+    }
+
+    /// Queues threads that have just been claimed, here if they may run here.
+    pub(super) fn admit(&self, mut threads: Batch) {
+        while let Some(thread) = threads.pop() {
+            if self.can_run(thread) {
+                self.queue.push(self.token(), thread, Place::Back);
+            } else {
+                wake(Some(self), thread, Place::Back);
+            }
+        }
     }
 
     pub(super) fn adopt(&self, threads: Batch) {

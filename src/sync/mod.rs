@@ -23,4 +23,4 @@ pub use future::Future;
 pub use mutex::Mutex;
 pub use once::Once;
 pub use rwlock::RwLock;
-pub use select::{Case, MOST_CASES, select};
+pub use select::{Case, MOST_CASES, Source, select};

@@ -7,7 +7,7 @@ use super::channel::Side;
 use super::{Channel, Future};
 use crate::sys::{Errno, Result};
 use crate::thread::{Outcome, Reason, WaitNode};
-use crate::wait::{Caller, Timeout};
+use crate::wait::{Caller, Limit, Timeout};
 use smallvec::SmallVec;
 use std::ptr;
 
@@ -89,11 +89,13 @@ unsafe impl Source for Case<'_> {
 }
 
 /// Does exactly one of `count` cases, and returns its index and how it went. Each ready one is equally likely.
+/// `park` is [`Caller::park`], unless the cases need more.
 #[inline(always)]
 pub fn select<S: Source>(
     caller: &mut Caller,
     count: usize,
     case: impl Fn(usize) -> S,
+    park: impl Fn(&mut Caller, Limit) -> Outcome,
     timeout: Timeout,
 ) -> Result<(usize, Result)> {
     if count > MOST_CASES {
@@ -112,7 +114,7 @@ pub fn select<S: Source>(
             }
         }
         timeout = timeout.fixed();
-        if let Some(outcome) = wait(caller, count, &case, timeout)? {
+        if let Some(outcome) = wait(caller, count, &case, &park, timeout)? {
             let index = outcome.case();
             if let Some(result) = finished(case(index).conclude(caller, outcome.is_refusal())) {
                 return Ok((index, result));
@@ -140,6 +142,7 @@ fn wait<S: Source>(
     caller: &mut Caller,
     count: usize,
     case: &impl Fn(usize) -> S,
+    park: &impl Fn(&mut Caller, Limit) -> Outcome,
     timeout: Timeout,
 ) -> Result<Option<Outcome>> {
     let nodes = filled(count, |_| WaitNode::new())?;
@@ -149,7 +152,7 @@ fn wait<S: Source>(
     let enlist = |&index: &usize| case(index).enlist(caller, caller.prepare(node(index), index as u32, 0));
     let enlisted = (0..count).take_while(enlist).count();
     let starts_over = enlisted < count && caller.thread().claim(Outcome::WOKEN);
-    let result = if starts_over { Ok(None) } else { caller.park(limit).check().map(Some) };
+    let result = if starts_over { Ok(None) } else { park(caller, limit).check().map(Some) };
     let served = result.ok().flatten().map(Outcome::case);
     for index in (0..enlisted).filter(|&index| Some(index) != served) {
         // SAFETY: it was enlisted there, and only one node is served.

@@ -8,23 +8,32 @@ pub struct Errno(pub c_int);
 pub type Result<T = ()> = std::result::Result<T, Errno>;
 
 impl Errno {
+    pub const ADDRNOTAVAIL: Self = Self(libc::EADDRNOTAVAIL);
+    pub const AFNOSUPPORT: Self = Self(libc::EAFNOSUPPORT);
     pub const AGAIN: Self = Self(libc::EAGAIN);
     pub const ALREADY: Self = Self(libc::EALREADY);
     pub const BUSY: Self = Self(libc::EBUSY);
+    pub const BADF: Self = Self(libc::EBADF);
     pub const CANCELED: Self = Self(libc::ECANCELED);
     pub const CHILD: Self = Self(libc::ECHILD);
     pub const DEADLK: Self = Self(libc::EDEADLK);
+    pub const EXIST: Self = Self(libc::EEXIST);
+    pub const INPROGRESS: Self = Self(libc::EINPROGRESS);
     pub const INVAL: Self = Self(libc::EINVAL);
     pub const IO: Self = Self(libc::EIO);
+    pub const MFILE: Self = Self(libc::EMFILE);
     pub const NAMETOOLONG: Self = Self(libc::ENAMETOOLONG);
     pub const NOENT: Self = Self(libc::ENOENT);
     pub const NOMEM: Self = Self(libc::ENOMEM);
     pub const OVERFLOW: Self = Self(libc::EOVERFLOW);
+    pub const NOTCONN: Self = Self(libc::ENOTCONN);
     pub const PERM: Self = Self(libc::EPERM);
     pub const PIPE: Self = Self(libc::EPIPE);
     pub const SHUTDOWN: Self = Self(libc::ESHUTDOWN);
     pub const SRCH: Self = Self(libc::ESRCH);
     pub const TIMEDOUT: Self = Self(libc::ETIMEDOUT);
+    /// The one error that is not the system's. It lies above all of those.
+    pub const LOOKUP: Self = Self(4096);
 
     /// What it means when weft returns it.
     pub fn text(self) -> &'static CStr {
@@ -33,6 +42,7 @@ impl Errno {
             Self::CANCELED => c"the thread has been cancelled",
             Self::CHILD => c"the scope had no child that could succeed",
             Self::DEADLK => c"the wait could never end",
+            Self::LOOKUP => c"the host's name could not be looked up",
             Self::SHUTDOWN => c"the runtime or scope takes no more threads",
             Self::SRCH => c"no such thread: the handle is stale or was never valid",
             Self::TIMEDOUT => c"timed out",

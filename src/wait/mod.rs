@@ -7,6 +7,7 @@
 //! 3. One source wins [`Thread::claim`], and calls [`Caller::wake`] once it has released its lock.
 //! 4. The thread withdraws from the sources that lost.
 
+mod descriptors;
 mod limit;
 mod line;
 mod threads;

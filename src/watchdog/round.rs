@@ -113,6 +113,7 @@ impl Round {
         }
         if stalled {
             scheduler.call_for_help();
+            scheduler.seek_listener();
         }
         self.staff(stalled);
         (moved, next)
