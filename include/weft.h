@@ -34,6 +34,26 @@
 #define errno (*weft_errno_location())
 
 /**
+ * A host's name could not be looked up. Calls return it negated, like an errno value.
+ */
+#define WEFT_ELOOKUP 4096
+
+/**
+ * The most helper OS threads in the process. Calls beyond that many queue.
+ */
+#define WEFT_HELPERS_MAX 512
+
+/**
+ * A read or an accept would not block.
+ */
+#define WEFT_READABLE 1
+
+/**
+ * A write would not block.
+ */
+#define WEFT_WRITABLE 2
+
+/**
  * For people. The layout may change.
  */
 #define WEFT_FORMAT_TEXT 0
@@ -102,6 +122,21 @@
 #define WEFT_CASE_FUTURE 3
 
 /**
+ * `handle` is a weft_socket, and the case is ready when a read or an accept would not wait. It reads nothing.
+ */
+#define WEFT_CASE_READABLE 4
+
+/**
+ * `handle` is a weft_socket, and the case is ready when it has room for a write.
+ */
+#define WEFT_CASE_WRITABLE 5
+
+/**
+ * The most buffers in one weft_socket_writev.
+ */
+#define WEFT_BUFFERS_MAX 1024
+
+/**
  * The timeout that never runs out.
  */
 #define WEFT_FOREVER -1
@@ -138,6 +173,25 @@ typedef struct weft_runtime weft_runtime;
 typedef struct weft_scope weft_scope;
 
 /**
+ * Where a socket is.
+ */
+typedef struct weft_address {
+    /**
+     * The system's `struct sockaddr`.
+     */
+    uint64_t storage[16];
+    /**
+     * How many of its bytes count.
+     */
+    uint32_t len;
+} weft_address;
+
+/**
+ * A thread's body. What it returns is the result of weft_join.
+ */
+typedef void *(*weft_fn)(void *arg);
+
+/**
  * A semaphore, with no permits when zeroed. Waiters are served strictly in order, so a large request holds up
  * smaller ones behind it and never starves.
  */
@@ -172,6 +226,18 @@ typedef struct weft_barrier {
 typedef struct weft_parker {
     uint64_t opaque[8];
 } weft_parker;
+
+typedef struct weft_fd_wait {
+    int fd;
+    /**
+     * WEFT_READABLE, WEFT_WRITABLE or both.
+     */
+    int events;
+    /**
+     * Set to those that are ready.
+     */
+    int ready;
+} weft_fd_wait;
 
 /**
  * A result that is given once, from any thread, and wakes every waiter. It is unfinished when zeroed, and must
@@ -238,11 +304,6 @@ typedef struct weft_rwlock {
 typedef struct weft_once {
     uint64_t opaque[8];
 } weft_once;
-
-/**
- * A thread's body. What it returns is the result of weft_join.
- */
-typedef void *(*weft_fn)(void *arg);
 
 /**
  * A thread's handle, which is also its id. 0 is never valid, and none is used twice.
@@ -447,9 +508,79 @@ typedef struct weft_case {
     uint64_t handle;
 } weft_case;
 
+/**
+ * A socket's handle. 0 is never valid, and none is used twice: every call gives -EBADF for a closed one. The
+ * calls below can also give whatever error the system call of the same name does.
+ */
+typedef uint64_t weft_socket;
+
+typedef struct weft_buffer {
+    const void *data;
+    size_t len;
+} weft_buffer;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
+
+/**
+ * Stores up to `capacity` addresses of a name or a number, best first, and returns how many it has stored.
+ *
+ * Errors: -WEFT_ELOOKUP; -EINVAL for an empty name.
+ */
+int weft_resolve(struct weft_address *out,
+                 size_t capacity,
+                 const char *host,
+                 uint16_t port,
+                 int64_t timeout_ns);
+
+/**
+ * Writes "127.0.0.1:80", "[::1]:80" or a Unix socket's path as snprintf would, and returns its whole length.
+ *
+ * Errors: -EAFNOSUPPORT; -EINVAL.
+ */
+int weft_address_format(const struct weft_address *address, char *buf, size_t len);
+
+/**
+ * Runs `call(arg)` on a helper OS thread while the caller waits, and stores its result unless `result` is NULL.
+ * errno goes to the helper and comes back. A cancel does not stop it, nor any of the file calls.
+ *
+ * Errors: -EINVAL; -EAGAIN if there is no helper and none can be started.
+ */
+int weft_blocking(weft_fn call,
+                  void *arg,
+                  void **result);
+
+/**
+ * open(2) with O_CLOEXEC, on a helper. It returns an ordinary descriptor.
+ */
+int weft_file_open(const char *path, int flags, uint32_t mode);
+
+/**
+ * Reads `len` bytes at `offset`, or fewer if the file ends or fails first, and returns the count.
+ */
+ptrdiff_t weft_file_read(int fd, void *buf, size_t len, int64_t offset);
+
+/**
+ * Writes all of `len` at `offset`, and returns it. If it is stopped part-way it returns the count so far, and a
+ * call for the rest tells why.
+ *
+ * Errors: -ENOSPC on a full disk, and the others of pwrite.
+ */
+ptrdiff_t weft_file_write(int fd,
+                          const void *buf,
+                          size_t len,
+                          int64_t offset);
+
+/**
+ * fsync, on a helper.
+ */
+int weft_file_sync(int fd);
+
+/**
+ * close, on a helper. The descriptor is gone even after an error, which tells of data that was not written.
+ */
+int weft_file_close(int fd);
 
 /**
  * Makes a channel that holds up to `capacity` items. With 0, each send waits for its receiver.
@@ -572,6 +703,21 @@ int weft_park(struct weft_parker *parker, int64_t timeout_ns);
  * Errors: -EINVAL.
  */
 int weft_unpark(struct weft_parker *parker);
+
+/**
+ * Waits until a descriptor is ready for some of `events`, and returns those. After an error or a hang-up that is
+ * all of them. As with poll, closing the descriptor does not end the wait.
+ *
+ * Errors: -EBADF; -EINVAL if `events` is 0.
+ */
+int weft_wait_fd(int fd,
+                 int events,
+                 int64_t timeout_ns);
+
+/**
+ * weft_wait_fd for several descriptors. It sets `ready` in each, and returns in how many that is not 0.
+ */
+int weft_wait_fds(struct weft_fd_wait *fds, size_t count, int64_t timeout_ns);
 
 /**
  * Describes every thread in the process, without stopping any: its state, what it waits for, and its stack.
@@ -961,13 +1107,188 @@ int weft_scope_close(struct weft_scope *scope);
 
 /**
  * Waits until one of the cases can go ahead, does that one alone, and returns its index. Each of those that are
- * ready is equally likely. A closed channel is ready, with the result -EPIPE.
+ * ready is equally likely. A closed channel is ready, with the result -EPIPE, and a closed socket with -EBADF.
  *
  * Errors: -ETIMEDOUT; -ECANCELED; -ENOMEM; -EINVAL, also for more than 65,536 cases.
  */
 int weft_select(struct weft_case *cases,
                 size_t count,
                 int64_t timeout_ns);
+
+/**
+ * Listens on a name or a numeric address. "0.0.0.0" is every IPv4 address, and "::" every address. Port 0 is any
+ * free port. The socket has SO_REUSEADDR and the system's largest backlog.
+ *
+ * Errors: -EADDRINUSE; -WEFT_ELOOKUP.
+ */
+int weft_tcp_listen(weft_socket *out,
+                    const char *host,
+                    uint16_t port);
+
+/**
+ * Connects to the first of the host's addresses that answers. The timeout covers the lookup and all of them.
+ * TCP sockets have TCP_NODELAY.
+ *
+ * Errors: -ECONNREFUSED; -WEFT_ELOOKUP.
+ */
+int weft_tcp_connect(weft_socket *out, const char *host, uint16_t port, int64_t timeout_ns);
+
+/**
+ * Makes a UDP socket at an address, which is given as for weft_tcp_listen.
+ */
+int weft_udp_bind(weft_socket *out, const char *host, uint16_t port);
+
+/**
+ * Makes a UDP socket that talks to one peer, through weft_socket_read and weft_socket_write.
+ */
+int weft_udp_connect(weft_socket *out, const char *host, uint16_t port, int64_t timeout_ns);
+
+/**
+ * Listens on a Unix stream socket. Closing it leaves the file in place. A path that begins with "@" is a name in
+ * Linux's abstract namespace.
+ *
+ * Errors: -EADDRINUSE if the file exists; -ENAMETOOLONG.
+ */
+int weft_unix_listen(weft_socket *out,
+                     const char *path);
+
+/**
+ * Connects to a Unix stream socket.
+ */
+int weft_unix_connect(weft_socket *out, const char *path, int64_t timeout_ns);
+
+/**
+ * Makes two Unix stream sockets that are connected to each other, in `out[0]` and `out[1]`.
+ */
+int weft_socket_pair(weft_socket *out);
+
+/**
+ * Takes over a socket's descriptor, and makes it non-blocking. After a failure it is still the caller's.
+ *
+ * Errors: -EBADF; -ENOTSOCK.
+ */
+int weft_socket_adopt(weft_socket *out, int fd);
+
+/**
+ * Lends the socket's non-blocking descriptor, which is valid until the socket is closed. When a call on it would
+ * block, use weft_socket_wait.
+ */
+int weft_socket_fd(weft_socket socket);
+
+/**
+ * As weft_socket_close, but returns the descriptor open and non-blocking, for the caller to close.
+ */
+int weft_socket_release(weft_socket socket);
+
+/**
+ * Closes a socket. Threads that wait on it get -EBADF.
+ */
+int weft_socket_close(weft_socket socket);
+
+/**
+ * Waits for a connection.
+ *
+ * Errors: -EMFILE or -ENFILE at once if there is no descriptor to be had. The connection stays queued, so pause
+ * and call again.
+ */
+int weft_socket_accept(weft_socket listener,
+                       weft_socket *out,
+                       int64_t timeout_ns);
+
+/**
+ * Waits for some bytes or for one datagram, and returns how many it has stored. 0 is the end of the stream, or
+ * the answer to a `len` of 0. What a datagram has beyond `len` is dropped.
+ */
+ptrdiff_t weft_socket_read(weft_socket socket,
+                           void *buf,
+                           size_t len,
+                           int64_t timeout_ns);
+
+/**
+ * Writes all of `len`, and returns it. If it is stopped part-way it returns the count so far, and a call for the
+ * rest tells why. It never raises SIGPIPE. Two writes to one stream at the same time can interleave.
+ *
+ * Errors: -EPIPE or -ECONNRESET if the peer has gone.
+ */
+ptrdiff_t weft_socket_write(weft_socket socket,
+                            const void *buf,
+                            size_t len,
+                            int64_t timeout_ns);
+
+/**
+ * weft_socket_write of several buffers, one after another.
+ *
+ * Errors: those of weft_socket_write; -EINVAL above WEFT_BUFFERS_MAX.
+ */
+ptrdiff_t weft_socket_writev(weft_socket socket,
+                             const struct weft_buffer *buffers,
+                             size_t buffer_count,
+                             int64_t timeout_ns);
+
+/**
+ * Waits for a datagram as weft_socket_read does, and stores its sender unless `from` is NULL.
+ */
+ptrdiff_t weft_socket_receive_from(weft_socket socket,
+                                   void *buf,
+                                   size_t len,
+                                   struct weft_address *from,
+                                   int64_t timeout_ns);
+
+/**
+ * Sends one datagram, and returns `len`.
+ *
+ * Errors: -EMSGSIZE.
+ */
+ptrdiff_t weft_socket_send_to(weft_socket socket,
+                              const void *buf,
+                              size_t len,
+                              const struct weft_address *to,
+                              int64_t timeout_ns);
+
+/**
+ * weft_wait_fd for a socket. It is cheaper, and closing the socket ends it.
+ */
+int weft_socket_wait(weft_socket socket, int events, int64_t timeout_ns);
+
+/**
+ * Ends the directions in `events`. After WEFT_WRITABLE the peer reads the end of the stream, and can still answer.
+ */
+int weft_socket_shutdown(weft_socket socket,
+                         int events);
+
+/**
+ * Returns the local port.
+ *
+ * Errors: -EAFNOSUPPORT for a Unix socket.
+ */
+int weft_socket_port(weft_socket socket);
+
+/**
+ * Stores the address of this end.
+ */
+int weft_socket_local_address(weft_socket socket, struct weft_address *out);
+
+/**
+ * Stores the address of the other end.
+ *
+ * Errors: -ENOTCONN.
+ */
+int weft_socket_peer_address(weft_socket socket, struct weft_address *out);
+
+/**
+ * setsockopt, with the system's constants. For an option that must come before bind or connect, make the socket
+ * yourself and use weft_socket_adopt.
+ */
+int weft_socket_set_option(weft_socket socket,
+                           int level,
+                           int name,
+                           const void *value,
+                           size_t len);
+
+/**
+ * getsockopt. It returns the value's length.
+ */
+int weft_socket_option(weft_socket socket, int level, int name, void *value, size_t len);
 
 /**
  * Starts a thread that runs `entry(arg)`. `*out` is written before it can run, and must later be joined or
