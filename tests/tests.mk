@@ -69,3 +69,32 @@ $(TEST_DIR)/cpp/%: tests/cpp/%.cpp $(TEST_INPUTS)
 $(TEST_DIR)/clang/%: override CXX := clang++
 $(TEST_DIR)/clang/%: tests/cpp/%.cpp $(TEST_INPUTS)
 	$(build_cpp_test)
+
+# C++ exception state, in each way that the C++ runtime can get into a program.
+LINKING := $(TEST_DIR)/linking
+.PHONY: test-linking
+TEST_TARGETS += test-linking
+
+test-linking: $(addprefix $(LINKING)/,shared static static-libstdc++ host)
+	$(run_tests)
+
+$(LINKING)/juggle.o: tests/linking/juggle.cpp $(HEADER)
+	$(call need,$(CXX),a C++ compiler)
+	@mkdir -p $(@D)
+	@$(COMPILE_CXX) -fPIC -c $< -o $@
+
+$(LINKING)/linked.o: tests/linking/linked.c tests/support/harness.h
+	@mkdir -p $(@D)
+	@$(COMPILE_C) -Itests/support -c $< -o $@
+
+$(LINKING)/shared $(LINKING)/static-libstdc++: $(LINKING)/linked.o $(LINKING)/juggle.o $(TEST_INPUTS)
+	@$(COMPILE_CXX) $(filter -static-%,-$(@F)) $(filter %.o,$^) $(LINK_WEFT) -o $@
+
+$(LINKING)/static: $(LINKING)/linked.o $(LINKING)/juggle.o $(TEST_INPUTS) $(STATIC_LIB)
+	@$(COMPILE_CXX) $(filter %.o,$^) $(STATIC_LIB) -lm -ldl -o $@
+
+$(LINKING)/plugin.so: $(LINKING)/juggle.o $(LIB)
+	@$(COMPILE_CXX) -shared $< $(LINK_WEFT) -o $@
+
+$(LINKING)/host: tests/linking/host.c $(LINKING)/plugin.so $(TEST_INPUTS)
+	@$(COMPILE_C) -Itests/support -DPLUGIN='"$(CURDIR)/$(LINKING)/plugin.so"' $< $(HARNESS) $(LINK_WEFT) -o $@

@@ -2,19 +2,17 @@
 //! environment and C++'s exceptions in flight.
 
 use crate::sys::cpu::FloatState;
-use crate::sys::process::{ExceptionState, exception_state};
+use crate::sys::exceptions::{ExceptionState, Exceptions};
 use std::{cell::Cell, ffi::c_int, ptr};
 
 /// One OS thread's copy of that state. It is used only on the OS thread that called [`Self::attach`].
 pub struct Ambient {
     errno: Cell<*mut c_int>,
-    exceptions: Cell<*mut ExceptionState>,
+    exceptions: Exceptions,
     /// What the CPU held when the last thread left it. Reading it again costs more than the rest of a switch.
     float: Cell<FloatState>,
     /// The modes that new threads start with.
     initial_float: Cell<FloatState>,
-    /// Stands in for the exception state where there is no C++ runtime.
-    no_exceptions: Cell<ExceptionState>,
 }
 
 /// A suspended thread's copy.
@@ -28,17 +26,16 @@ impl Ambient {
     pub fn new() -> Self {
         Self {
             errno: Cell::new(ptr::null_mut()),
-            exceptions: Cell::new(ptr::null_mut()),
+            exceptions: Exceptions::new(),
             float: Cell::new(FloatState::INITIAL),
             initial_float: Cell::new(FloatState::INITIAL),
-            no_exceptions: Cell::default(),
         }
     }
 
-    /// Finds the calling OS thread's state. `self` must not move afterwards.
+    /// Finds the calling OS thread's state.
     pub fn attach(&self) {
         self.errno.set(crate::sys::errno_location());
-        self.exceptions.set(exception_state().unwrap_or(self.no_exceptions.as_ptr()));
+        self.exceptions.attach();
         self.initial_float.set(FloatState::read());
     }
 
@@ -46,19 +43,18 @@ impl Ambient {
     pub fn save(&self) -> Saved {
         let float = FloatState::read();
         self.float.set(float);
-        // SAFETY: `attach` took both pointers from this OS thread.
-        unsafe { Saved { errno: *self.errno.get(), float, exceptions: *self.exceptions.get() } }
+        // SAFETY: `attach` took the pointer from this OS thread.
+        let errno = unsafe { *self.errno.get() };
+        Saved { errno, float, exceptions: self.exceptions.read() }
     }
 
     /// Must follow a [`Self::save`] on this OS thread, with none of the program's code in between.
     #[inline(always)]
     pub fn restore(&self, saved: Saved) {
         saved.float.replace(self.float.get());
+        self.exceptions.write(saved.exceptions);
         // SAFETY: as in `save`.
-        unsafe {
-            *self.errno.get() = saved.errno;
-            *self.exceptions.get() = saved.exceptions;
-        }
+        unsafe { *self.errno.get() = saved.errno };
     }
 
     /// [`Self::restore`] for a thread that has not run yet.

@@ -5,6 +5,7 @@ pub mod barrier;
 pub mod clock;
 pub mod cpu;
 mod errno;
+pub mod exceptions;
 pub mod fault;
 pub mod file;
 pub mod futex;

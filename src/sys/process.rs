@@ -1,6 +1,6 @@
-//! The process as a whole: `fork`, stderr, and the language runtimes that share it.
+//! The process as a whole: `fork` and stderr.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::fmt::{self, Write as _};
 
 /// Has `handler` called in the child of every later `fork`.
@@ -64,32 +64,4 @@ pub(super) fn read_small<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a [u
     let file = open(path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()?;
     let len = rustix::io::read(&file, &mut *buffer).ok()?;
     Some(&buffer[..len])
-}
-
-/// The per-thread state of C++ exception handling, as the Itanium ABI lays it out.
-#[repr(C)]
-#[derive(Clone, Copy, Default)]
-pub struct ExceptionState {
-    caught: usize,
-    uncaught: u32,
-}
-
-// A weak reference is null in a program without a C++ runtime, and does not pull one in.
-std::arch::global_asm!(
-    ".weak __cxa_get_globals",
-    ".pushsection .data.rel.ro.weft_cxa_get_globals,\"aw\"",
-    ".balign 8",
-    ".globl weft_cxa_get_globals",
-    ".hidden weft_cxa_get_globals",
-    "weft_cxa_get_globals:",
-    ".quad __cxa_get_globals",
-    ".popsection",
-);
-
-/// Where the calling OS thread keeps its [`ExceptionState`], if a C++ runtime is loaded.
-pub fn exception_state() -> Option<*mut ExceptionState> {
-    unsafe extern "C" {
-        safe static weft_cxa_get_globals: Option<extern "C" fn() -> *mut c_void>;
-    }
-    weft_cxa_get_globals.map(|get| get().cast())
 }

@@ -1,0 +1,160 @@
+//! The state of C++ exception handling, which the C++ runtime keeps for each OS thread.
+//!
+//! weft does not link to that runtime. If the program does, a weak reference finds it. If it comes later, with a
+//! plug-in, it is found at the first switch after a thread has used it: until then each switch watches the
+//! loader's record of this OS thread's thread-local storage, which that use must change.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
+use std::{cell::Cell, mem, ptr};
+
+/// As the Itanium ABI lays it out.
+#[repr(C)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct ExceptionState {
+    caught: usize,
+    uncaught: u32,
+}
+
+type Getter = extern "C" fn() -> *mut ExceptionState;
+
+// A weak reference is null in a program without a C++ runtime, and does not pull one in.
+std::arch::global_asm!(
+    ".weak __cxa_get_globals",
+    ".pushsection .data.rel.ro.weft_cxa_get_globals,\"aw\"",
+    ".balign 8",
+    ".globl weft_cxa_get_globals",
+    ".hidden weft_cxa_get_globals",
+    "weft_cxa_get_globals:",
+    ".quad __cxa_get_globals",
+    ".popsection",
+);
+
+static FOUND_LATE: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
+
+/// Null if no C++ runtime is known.
+fn own_state() -> *mut ExceptionState {
+    unsafe extern "C" {
+        safe static weft_cxa_get_globals: Option<Getter>;
+    }
+    // SAFETY: it is null or `__cxa_get_globals`, in a library that `adopt` keeps loaded.
+    let late = unsafe { mem::transmute::<*mut c_void, Option<Getter>>(FOUND_LATE.load(SeqCst)) };
+    weft_cxa_get_globals.or(late).map_or(ptr::null_mut(), |get| get())
+}
+
+/// The way to one OS thread's state. Only the OS thread that called [`Self::attach`] may use it.
+pub struct Exceptions {
+    state: Cell<*mut ExceptionState>,
+    /// The loader's number for a C++ runtime that this OS thread has not used yet, or 0.
+    module: Cell<usize>,
+    seen: Cell<usize>,
+}
+
+impl Exceptions {
+    pub fn new() -> Self {
+        Self { state: Cell::new(ptr::null_mut()), module: Cell::new(0), seen: Cell::new(AT_START) }
+    }
+
+    pub fn attach(&self) {
+        self.state.set(own_state());
+        self.module.set(0);
+        self.seen.set(AT_START);
+    }
+
+    /// It may change `errno`.
+    #[inline(always)]
+    pub fn read(&self) -> ExceptionState {
+        if self.state.get().is_null() && storage_mark(self.module.get()) != self.seen.get() {
+            self.search();
+        }
+        // SAFETY: the pointer is null or to this OS thread's state.
+        unsafe { self.state.get().as_ref() }.copied().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn write(&self, saved: ExceptionState) {
+        if self.state.get().is_null() {
+            if saved == ExceptionState::default() {
+                return;
+            }
+            self.search();
+        }
+        // SAFETY: a state that is not empty was read from a runtime, which `search` has therefore found.
+        unsafe { self.state.get().write(saved) };
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn search(&self) {
+        if own_state().is_null() {
+            let runtime = loaded_runtime();
+            // `dlopen` waits for any constructor that is running, so it is put off until there is no choice.
+            if let Some(name) = runtime.used {
+                adopt(name);
+            }
+            self.module.set(runtime.module);
+            self.seen.set(storage_mark(runtime.module));
+        }
+        self.state.set(own_state());
+    }
+}
+
+#[derive(Default)]
+struct Loaded {
+    module: usize,
+    /// Its name, if the calling OS thread has used its thread-local storage.
+    used: Option<&'static CStr>,
+}
+
+fn loaded_runtime() -> Loaded {
+    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid record with a name, and `found` is the one below.
+        unsafe {
+            let path = CStr::from_ptr((*info).dlpi_name).to_bytes();
+            let file = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+            let known = [c"libstdc++.so.6", c"libc++abi.so.1"];
+            let Some(name) = known.into_iter().find(|name| file.starts_with(name.to_bytes())) else {
+                return 0;
+            };
+            let used = (!(*info).dlpi_tls_data.is_null()).then_some(name);
+            found.cast::<Loaded>().write(Loaded { module: (*info).dlpi_tls_modid, used });
+        }
+        1
+    }
+    let mut found = Loaded::default();
+    // SAFETY: `visit` takes `found` for what it is.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
+    found
+}
+
+fn adopt(name: &CStr) {
+    // SAFETY: this loads nothing. The handle is never closed, so the library stays.
+    unsafe {
+        let library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        if !library.is_null() {
+            FOUND_LATE.store(libc::dlsym(library, c"__cxa_get_globals".as_ptr()), SeqCst);
+        }
+    }
+}
+
+/// [`storage_mark`] in a process that has loaded no thread-local storage since it started.
+const AT_START: usize = 1;
+
+/// Changes when the calling OS thread first uses the storage of a newly loaded library, or that of `module`.
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+#[inline(always)]
+fn storage_mark(module: usize) -> usize {
+    // SAFETY: the second word of glibc's thread control block points into the dynamic thread vector, whose
+    // entries are two words. Entry -1 holds its length, 0 its generation, and the others each module's storage.
+    unsafe {
+        let vector: *const [usize; 2];
+        std::arch::asm!("mov {}, fs:[8]", out(reg) vector, options(nostack, readonly, preserves_flags));
+        let is_listed = module != 0 && module <= (*vector.sub(1))[0];
+        (*vector)[0].wrapping_add(if is_listed { (*vector.add(module))[0] } else { 0 })
+    }
+}
+
+#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
+fn storage_mark(_: usize) -> usize {
+    AT_START
+}
