@@ -93,6 +93,10 @@ WORKLOADS = (
     timed("pipeline", 50_000, ("go",)),
     timed("echo", 300_000, ("go", "jdk", "tokio", "may", "boost", "floor")),
     Workload("pinned", 64, (Figure("pinned", "ms"), Figure("pinned_late", "ms")), step=1, warm_after=1),
+    Workload("announced", 64, (Figure("announced", "ms"),), step=1, peers=()),
+    timed("checkpoint", 50_000_000, ()),
+    Workload("busy", 100, (Figure("busy", "OS threads"),), step=1, warm_after=0, repeats=False, peers=()),
+    Workload("dump", 100_000, (Figure("dump", "ms"), Figure("dump_json", "ms")), warm_after=0, peers=()),
     Workload("sleepers", 10_000, (Figure("sleepers", "ms"),), warm_after=0, extra_time=1, peers=()),
     Workload("idle", 1, (Figure("idle", "switches/s"),), step=1, warm_after=0, extra_time=3, peers=()),
     Workload(

@@ -49,6 +49,7 @@ pub(super) fn generation() -> u32 {
 pub(super) fn prepare() -> u32 {
     watch_for_forks();
     barrier::enable();
+    thread::publish_layout();
     if !HOST_HANDLES_FAULTS.load(Relaxed) {
         inspect::report_overflows();
     }

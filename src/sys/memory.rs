@@ -88,7 +88,8 @@ impl Pages {
         const MISSING: u8 = 2;
         static SUPPORT: AtomicU8 = AtomicU8::new(UNTRIED);
 
-        let support = SUPPORT.load(Relaxed);
+        // Valgrind takes such a guard for readable memory, and dies when it looks there.
+        let support = if super::sanitizer::is_under_valgrind() { MISSING } else { SUPPORT.load(Relaxed) };
         // SAFETY: the caller's promise.
         let accepted =
             support != MISSING && unsafe { libc::madvise(self.pointer(), self.len, MADV_GUARD_INSTALL) } == 0;

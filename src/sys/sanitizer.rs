@@ -256,6 +256,10 @@ impl KnownStack {
     }
 }
 
+pub(super) fn is_under_valgrind() -> bool {
+    ask_valgrind([0x1001, 0, 0, 0, 0, 0]) != 0
+}
+
 fn ask_valgrind(request: [usize; 6]) -> usize {
     let answer;
     // SAFETY: a CPU rotates `rdi` by two full turns. Valgrind recognizes that, and reads the request.

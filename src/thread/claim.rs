@@ -42,7 +42,7 @@ macro_rules! reasons {
         pub enum Reason { $($variant,)* }
 
         impl Reason {
-            const ALL: &[Self] = &[$(Self::$variant,)*];
+            pub(super) const ALL: &[Self] = &[$(Self::$variant,)*];
 
             pub fn text(self) -> &'static str {
                 match self { $(Self::$variant => $text,)* }

@@ -27,6 +27,8 @@ pub(super) struct Slot {
 }
 
 impl Slot {
+    pub const POINTER_AT: usize = std::mem::offset_of!(Self, extras);
+
     fn locked<R>(&self, f: impl FnOnce() -> R) -> R {
         spin_until(|| !self.in_use.swap(true, Acquire));
         let result = f();

@@ -24,6 +24,10 @@ const JOINING: u64 = 16;
 const ENDED: u64 = 32;
 const FLAG_BITS: u32 = 8;
 
+pub(super) fn layout() -> serde_json::Value {
+    serde_json::json!({"live": LIVE, "unstarted": UNSTARTED, "ended": ENDED, "handle_shift": FLAG_BITS})
+}
+
 /// A generation, above the block's index in the table.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Handle(pub u64);

@@ -14,6 +14,7 @@
 
 mod claim;
 mod extras;
+mod layout;
 mod life;
 mod node;
 mod seen;
@@ -22,6 +23,7 @@ mod ties;
 
 pub use claim::{Outcome, Reason, WaitMode};
 pub use extras::Extras;
+pub use layout::publish_layout;
 pub use life::{Ending, Handle, Joining};
 pub use node::WaitNode;
 pub use seen::Moment;

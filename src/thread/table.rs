@@ -22,6 +22,11 @@ static FIRST: AtomicUsize = AtomicUsize::new(0);
 static END: AtomicUsize = AtomicUsize::new(0);
 static FREE: Global<Batch> = Global::new(Batch::new());
 
+pub(super) fn layout() -> serde_json::Value {
+    let (chunks, first, end) = (CHUNKS.as_ptr() as usize, FIRST.as_ptr() as usize, END.as_ptr() as usize);
+    serde_json::json!({"chunks": chunks, "first": first, "end": end, "per_chunk": PER_CHUNK})
+}
+
 #[inline(always)]
 fn place(index: usize) -> *mut Thread {
     CHUNKS[index / PER_CHUNK].load(Relaxed).wrapping_add(index % PER_CHUNK)

@@ -73,7 +73,11 @@ impl Caller {
     /// Fails if a wait that can be cancelled must not begin.
     #[inline(always)]
     pub fn check_cancel(&self) -> Result {
-        if self.thread.is_cancelled() && !self.thread.is_shielded() { Err(Errno::CANCELED) } else { Ok(()) }
+        if !self.thread.is_cancelled() || self.thread.is_shielded() {
+            return Ok(());
+        }
+        sanitizer::acquire(self.thread);
+        Err(Errno::CANCELED)
     }
 
     /// Makes a thread that the caller has claimed ready. It runs here next, unless another carrier takes it.

@@ -13,7 +13,8 @@ use crate::sys::clock::{self, MILLISECOND, SECOND};
 use crate::sys::process::{at_exit, print_line, print_text};
 use crate::sys::unwind::{StackCopy, Unwinder};
 use crate::sys::{Result, os_thread, sanitizer};
-use std::{collections::VecDeque, sync::Once, thread::JoinHandle};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{collections::VecDeque, thread::JoinHandle};
 
 /// Further pins are counted, but not reported.
 const MOST_NOTICES: usize = 1024;
@@ -45,12 +46,14 @@ struct Desk {
 
 const EMPTY: Desk = Desk { notices: VecDeque::new(), is_manned: false, reporter: None };
 static DESK: Global<Desk> = Global::new(EMPTY);
+static HAS_POSTED: AtomicBool = AtomicBool::new(false);
+static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn post(trace: Trace, notice: Notice) {
-    static FLUSH_AT_EXIT: Once = Once::new();
-    if trace != Trace::Off {
-        FLUSH_AT_EXIT.call_once(|| at_exit(flush));
+    if !HAS_POSTED.swap(true, Relaxed) {
+        at_exit(finish);
     }
+    HAS_PRINTED.fetch_or(trace != Trace::Off, Relaxed);
     let mut desk = DESK.lock();
     if desk.notices.len() < MOST_NOTICES && desk.notices.try_reserve(1).is_ok() {
         desk.notices.push_back((trace, notice));
@@ -62,8 +65,17 @@ pub(super) fn post(trace: Trace, notice: Notice) {
     }
 }
 
+/// An exit waits only for reports that the user has asked to see.
+extern "C" fn finish() {
+    if HAS_PRINTED.load(Relaxed) {
+        flush();
+    }
+    // ThreadSanitizer objects to an OS thread that was neither joined nor detached.
+    DESK.lock().reporter = None;
+}
+
 /// Waits until all notices have been dealt with, and the reporter has ended.
-pub extern "C" fn flush() {
+pub(super) fn flush() {
     let deadline = clock::now() + PATIENCE;
     while !listeners::is_calling() && clock::now() < deadline {
         let mut desk = DESK.lock();
