@@ -5,7 +5,7 @@ use crate::base::try_box;
 use crate::sys::atomic::{Acquire, AtomicUsize, Mutex, Release};
 use crate::sys::cpu::FloatState;
 use crate::sys::os_thread::{self, OsThread, SignalMask};
-use crate::sys::{Result, fault::HandlerStack, tls};
+use crate::sys::{Result, fault::HandlerStack, sanitizer, tls};
 use std::{ptr, sync::OnceLock, thread::JoinHandle};
 
 pub struct Crew {
@@ -70,7 +70,7 @@ impl Scheduler {
         };
         self.crew.len.fetch_max(index + 1, Release);
         self.roster.occupy(index, carrier.anchor.signal());
-        let handle = os_thread::start(format!("weft-{index}"), || carrier.main());
+        let handle = os_thread::start(format!("weft-{index}"), || sanitizer::unseen(|| carrier.main()));
         handles[index] = Some(handle.inspect_err(|_| self.roster.vacate(index))?);
         Ok(())
     }

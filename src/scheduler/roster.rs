@@ -4,6 +4,7 @@ use super::queue::MOST_MOVED;
 use crate::base::Signal;
 use crate::driver::Poller;
 use crate::sys::atomic::{AtomicBool, AtomicU64, AtomicUsize, Mutex, MutexGuard, Relaxed, SeqCst, fence};
+use crate::sys::sanitizer;
 use crate::thread::Batch;
 use crossbeam_utils::CachePadded;
 use std::sync::Arc;
@@ -109,7 +110,8 @@ impl Roster {
 
     fn unlist(&self, book: &mut Book, index: usize) -> Option<()> {
         let sleepers = &mut book.sleepers[usize::from(index >= self.width)];
-        sleepers.remove(sleepers.iter().rposition(|&sleeper| sleeper == index)?);
+        let place = sleepers.iter().rposition(|&sleeper| sleeper == index)?;
+        sanitizer::unseen(|| sleepers.remove(place));
         book.napper.take_if(|&mut napper| napper == index);
         Some(())
     }
