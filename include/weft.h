@@ -248,6 +248,39 @@ typedef struct weft_future {
 } weft_future;
 
 /**
+ * One piece of a loop: the indexes from `begin` up to, but not including, `end`. A negative result stops the loop.
+ */
+typedef int (*weft_range_fn)(void *arg, size_t begin, size_t end);
+
+typedef struct weft_spawn_options {
+    /**
+     * sizeof(weft_spawn_options).
+     */
+    uint32_t size;
+    /**
+     * WEFT_SPAWN_* flags.
+     */
+    uint32_t flags;
+    /**
+     * It is copied.
+     */
+    const char *name;
+    /**
+     * Rounded up to a power of two from 16 KiB to 1 GiB. The default is 256 KiB. Only pages that the thread
+     * touches take memory.
+     */
+    size_t stack_size;
+    /**
+     * The default is the caller's own runtime, or else the default one.
+     */
+    struct weft_runtime *runtime;
+    /**
+     * If set, the counter's value is appended to the name, and the counter is atomically incremented.
+     */
+    uint64_t *name_counter;
+} weft_spawn_options;
+
+/**
  * Names a value that each thread has its own of, OS threads included. It is ready when zeroed, needs no destroy
  * call, and may be freed while threads still have values for it.
  *
@@ -459,34 +492,6 @@ typedef struct weft_scope_options {
  * The body of a scope's child. A negative result is a failure, and any other a success.
  */
 typedef int (*weft_task_fn)(void *arg);
-
-typedef struct weft_spawn_options {
-    /**
-     * sizeof(weft_spawn_options).
-     */
-    uint32_t size;
-    /**
-     * WEFT_SPAWN_* flags.
-     */
-    uint32_t flags;
-    /**
-     * It is copied.
-     */
-    const char *name;
-    /**
-     * Rounded up to a power of two from 16 KiB to 1 GiB. The default is 256 KiB. Only pages that the thread
-     * touches take memory.
-     */
-    size_t stack_size;
-    /**
-     * The default is the caller's own runtime, or else the default one.
-     */
-    struct weft_runtime *runtime;
-    /**
-     * If set, the counter's value is appended to the name, and the counter is atomically incremented.
-     */
-    uint64_t *name_counter;
-} weft_spawn_options;
 
 /**
  * One operation of a select. Fields that its kind does not use are ignored.
@@ -794,6 +799,34 @@ int weft_future_wait_any(struct weft_future *const *futures, size_t count, int64
  * Errors: -ETIMEDOUT; -ECANCELED; -EINVAL.
  */
 int weft_future_wait_all(struct weft_future *const *futures, size_t count, int64_t timeout_ns);
+
+/**
+ * Calls `body` on pieces that together cover the indexes from `begin` up to `end` once, on as many carriers as are
+ * free, and waits for them all. A piece has `grain` indexes, or with 0 as many as balances the load.
+ *
+ * Pieces run on threads of their own, as in a fail-fast scope. They may wait, even for each other: the rest go on
+ * meanwhile. The first negative result cancels the others and is returned. So is -ECANCELED, if a cancel of the
+ * caller reaches them. Some pieces may then have run, and some not.
+ *
+ * Errors: those of weft_spawn; -ECANCELED; -EINVAL if `end` is below `begin`.
+ */
+int weft_parallel_for(size_t begin,
+                      size_t end,
+                      size_t grain,
+                      weft_range_fn body,
+                      void *arg);
+
+/**
+ * weft_parallel_for with options for the threads that run the pieces, such as another runtime.
+ *
+ * Errors: those of weft_parallel_for and weft_spawn_with; -EINVAL for WEFT_SPAWN_UNSTARTED or a name counter.
+ */
+int weft_parallel_for_with(size_t begin,
+                           size_t end,
+                           size_t grain,
+                           weft_range_fn body,
+                           void *arg,
+                           const struct weft_spawn_options *options);
 
 /**
  * The caller's value for `key`, or NULL.
@@ -1289,6 +1322,14 @@ int weft_socket_set_option(weft_socket socket,
  * getsockopt. It returns the value's length.
  */
 int weft_socket_option(weft_socket socket, int level, int name, void *value, size_t len);
+
+/**
+ * Gives the bounds of the stack that the caller runs on, which grows from `*high` down to `*low`. A virtual
+ * thread's never change. Either pointer may be NULL.
+ *
+ * Errors: on an OS thread, whatever keeps the C library from telling, such as -ENOMEM.
+ */
+int weft_stack_bounds(void **low, void **high);
 
 /**
  * Starts a thread that runs `entry(arg)`. `*out` is written before it can run, and must later be joined or

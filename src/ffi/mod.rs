@@ -15,6 +15,7 @@ mod descriptor;
 mod dump;
 mod error;
 mod future;
+mod jobs;
 mod local;
 mod lock;
 mod pin;
@@ -23,6 +24,7 @@ mod runtime;
 mod scope;
 mod select;
 mod socket;
+mod stack;
 mod thread;
 
 pub(crate) use convert::{status, store};

@@ -26,6 +26,13 @@ impl Launch {
         let class = SizeClass::DEFAULT;
         Self { entry, argument, class, stay: false, detached: false, unstarted: false, extras: None }
     }
+
+    /// Takes over the options of `model`.
+    pub fn like(self, model: &Self) -> Result<Self> {
+        let Self { entry, argument, .. } = self;
+        let extras = model.extras.as_ref().map(|extras| extras.namesake()).transpose()?;
+        Ok(Self { entry, argument, extras, ..*model })
+    }
 }
 
 impl Scheduler {

@@ -13,6 +13,7 @@ mod child;
 mod deadline;
 mod locals;
 mod owner;
+mod parallel;
 mod stop;
 mod ties;
 
@@ -21,6 +22,7 @@ pub use child::launch;
 pub use deadline::enforce_deadline;
 pub use locals::{local, set_local};
 pub use owner::{Config, reset_after_fork};
+pub use parallel::parallel_for;
 
 use crate::base::{BiasedLock, List};
 use crate::scheduler::Scheduler;

@@ -50,6 +50,21 @@ pub fn run<T: Send>(name: String, work: impl FnOnce() -> T + Send) -> Result<T> 
     })
 }
 
+/// The stack that the OS gave the calling OS thread.
+pub fn stack_range() -> Result<std::ops::Range<usize>> {
+    let (mut low, mut size) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only once they have been filled in.
+    unsafe {
+        let mut attributes = std::mem::zeroed();
+        match libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) {
+            0 => libc::pthread_attr_getstack(&attributes, &mut low, &mut size),
+            code => return Err(Errno(code)),
+        };
+        libc::pthread_attr_destroy(&mut attributes);
+    }
+    Ok(low as usize..low as usize + size)
+}
+
 /// Keeps the program's signals away from the calling OS thread.
 pub fn block_signals() {
     // SAFETY: `sigfillset` initializes the set.

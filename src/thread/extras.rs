@@ -14,6 +14,14 @@ pub struct Extras {
 }
 
 impl Extras {
+    /// New ones with the same name.
+    pub fn namesake(&self) -> crate::sys::Result<Box<Self>> {
+        let mut extras = crate::base::try_box(Self::default())?;
+        extras.name.try_reserve_exact(self.name.len())?;
+        extras.name.extend(&self.name);
+        Ok(extras)
+    }
+
     pub fn name_in(extras: Option<&Self>) -> &[u8] {
         extras.map_or(&[], |extras| &extras.name)
     }
