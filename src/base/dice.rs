@@ -9,6 +9,10 @@ impl Dice {
         Self(Cell::new(seed))
     }
 
+    pub fn reseed(&self, seed: u64) {
+        self.0.set(seed);
+    }
+
     /// `bound` is not 0, and fits in 32 bits.
     #[inline(always)]
     pub fn below(&self, bound: usize) -> usize {

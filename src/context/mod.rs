@@ -8,7 +8,7 @@ mod slab;
 mod stack;
 mod switch;
 
-pub use ambient::Ambient;
+pub use ambient::{Ambient, Saved};
 pub use cache::StackCache;
 pub use pool::{release_idle_stacks, reserve, stack_usage, trim};
 pub use stack::{OwnStack, SizeClass, Stack};

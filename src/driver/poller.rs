@@ -31,6 +31,10 @@ impl Poller {
         Ok(Self { queue: EdgeQueue::new()?, keys: Mutex::new(Vec::new()) })
     }
 
+    pub(super) fn descriptor(&self) -> Descriptor {
+        self.queue.descriptor()
+    }
+
     /// Claims the threads whose descriptors are ready. The caller must wake them.
     pub fn poll(&self) -> Batch {
         let mut ready = Batch::new();

@@ -14,10 +14,11 @@ use crate::thread::{Batch, Outcome, Thread, Timed};
 const TICK_BITS: u32 = 15;
 const DIGIT_BITS: u32 = 6;
 const SLOTS: usize = 1 << DIGIT_BITS;
-const LEVELS: usize = (u64::BITS - TICK_BITS).div_ceil(DIGIT_BITS) as usize;
+const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
 
 pub struct Timers {
     next: AtomicI64,
+    tick_bits: u32,
     wheel: BiasedLock<Wheel>,
 }
 
@@ -30,7 +31,12 @@ struct Wheel {
 impl Timers {
     pub fn new() -> Self {
         let wheel = Wheel { tick: 0, occupied: [0; LEVELS], slots: [const { List::new() }; LEVELS * SLOTS] };
-        Self { next: AtomicI64::new(NEVER), wheel: BiasedLock::private(wheel) }
+        Self { next: AtomicI64::new(NEVER), tick_bits: TICK_BITS, wheel: BiasedLock::private(wheel) }
+    }
+
+    /// A wheel whose tick is a nanosecond, for a virtual clock.
+    pub fn exact() -> Self {
+        Self { tick_bits: 0, ..Self::new() }
     }
 
     /// When [`Self::expire`] next has something to do.
@@ -42,10 +48,10 @@ impl Timers {
     /// Adds the wheel to the sources of an armed thread. Returns true if that made [`Self::next`] earlier.
     #[inline]
     pub fn insert(&self, token: Option<&'static Token>, thread: &'static Thread, deadline: i64) -> bool {
-        thread.timer.tick.set((deadline as u64).div_ceil(1 << TICK_BITS));
+        thread.timer.tick.set((deadline as u64 + (1 << self.tick_bits) - 1) >> self.tick_bits);
         self.wheel.with(token, |wheel| {
             let slot = wheel.place(thread);
-            let (due, next) = (time_of(wheel.start_of(slot)), self.next());
+            let (due, next) = (self.time_of(wheel.start_of(slot)), self.next());
             self.next.store(due.min(next), Relaxed);
             due < next
         })
@@ -68,7 +74,7 @@ impl Timers {
     pub fn expire(&self, token: Option<&'static Token>, now: i64) -> Batch {
         let mut expired = Batch::new();
         self.wheel.with(token, |wheel| {
-            wheel.advance(now as u64 >> TICK_BITS, |thread| {
+            wheel.advance(now as u64 >> self.tick_bits, |thread| {
                 if thread.claim(Outcome::TIMED_OUT) {
                     expired.push(thread);
                 }
@@ -79,12 +85,12 @@ impl Timers {
     }
 
     fn publish(&self, wheel: &Wheel) {
-        self.next.store(wheel.first_slot().map_or(NEVER, |slot| time_of(wheel.start_of(slot))), Relaxed);
+        self.next.store(wheel.first_slot().map_or(NEVER, |slot| self.time_of(wheel.start_of(slot))), Relaxed);
     }
-}
 
-fn time_of(tick: u64) -> i64 {
-    (tick << TICK_BITS).try_into().unwrap_or(NEVER)
+    fn time_of(&self, tick: u64) -> i64 {
+        (tick << self.tick_bits).try_into().unwrap_or(NEVER)
+    }
 }
 
 impl Wheel {

@@ -15,6 +15,7 @@ mod descriptor;
 mod dump;
 mod error;
 mod future;
+mod hosted;
 mod jobs;
 mod local;
 mod lock;

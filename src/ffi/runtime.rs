@@ -2,7 +2,7 @@
 
 use super::convert::{Versioned, object, read_options, status, write_versioned};
 use crate::context;
-use crate::runtime::{self, Config, MOST_CARRIERS, MOST_SPARES, Runtime};
+use crate::runtime::{self, Config, HostedConfig, MOST_CARRIERS, MOST_SPARES, Runtime, Time};
 use crate::scheduler::Carrier;
 use crate::sys::{Errno, Result};
 use crate::wait::Timeout;
@@ -10,6 +10,17 @@ use std::{ffi::c_int, mem::offset_of, ptr};
 
 /// A set of carriers, and the threads that run on them.
 pub struct weft_runtime;
+
+/// The runtime starts no OS thread. Its threads run one at a time, inside weft_runtime_run.
+pub const WEFT_RUNTIME_HOSTED: u32 = 1;
+
+/// For a hosted runtime: its clock stands still while threads run, and jumps to the next timer when none is ready.
+/// weft_now, sleeps, timeouts and scope deadlines in its threads all follow it.
+pub const WEFT_RUNTIME_VIRTUAL_TIME: u32 = 2;
+
+/// For a hosted runtime: virtual time that does not jump in a run with a budget, and so is left to
+/// weft_runtime_advance.
+pub const WEFT_RUNTIME_MANUAL_TIME: u32 = 8;
 
 /// A pinned carrier gets no spare. With one carrier, no two threads then run at once.
 pub const WEFT_RUNTIME_NO_SPARES: u32 = 4;
@@ -20,9 +31,10 @@ pub struct weft_runtime_options {
     pub size: u32,
     /// WEFT_RUNTIME_* flags.
     pub flags: u32,
-    /// At most 1,024. The default is one for each CPU that the process may use.
+    /// At most 1,024. The default is one for each CPU that the process may use. A hosted runtime has one.
     pub carriers: u32,
-    /// Must be 0 for a runtime that has carriers of its own.
+    /// For a hosted runtime. If it is not 0, the order of ready threads and the choices of weft_select are drawn
+    /// from it, and replay exactly.
     pub seed: u64,
     /// How many spares may stand in for pinned carriers: at most 16,384, and 256 by default.
     pub max_spares: u64,
@@ -50,7 +62,7 @@ pub struct weft_stats {
     pub switches: u64,
     /// Threads that one carrier has taken from another.
     pub steals: u64,
-    /// How often a thread has held its carrier past the threshold.
+    /// How often a thread has held its carrier past the threshold, or overrun a frame's budget.
     pub pins: u64,
     /// How often a pinned carrier has needed a spare when no more could be had.
     pub spare_shortages: u64,
@@ -61,7 +73,7 @@ pub struct weft_stats {
 }
 
 impl weft_stats {
-    pub(crate) fn of(Runtime { scheduler, watchdog, .. }: &Runtime) -> Self {
+    pub(crate) fn of(runtime @ Runtime { scheduler, watchdog, .. }: &Runtime) -> Self {
         let (stacks, stack_bytes) = context::stack_usage();
         Self {
             size: 0,
@@ -72,7 +84,7 @@ impl weft_stats {
             spawned: scheduler.spawned(),
             switches: scheduler.sum(|counters| &counters.switches),
             steals: scheduler.sum(|counters| &counters.steals),
-            pins: watchdog.pins(),
+            pins: watchdog.pins() + runtime.hosting().map_or(0, |hosting| hosting.overruns.count()),
             spare_shortages: watchdog.shortages(),
             stacks: stacks as u64,
             stack_bytes: stack_bytes as u64,
@@ -98,19 +110,35 @@ pub(crate) unsafe fn choose(named: *const weft_runtime, here: Option<&Carrier>) 
     }
 }
 
+fn hosted_config_from(options: &weft_runtime_options) -> Result<Option<HostedConfig>> {
+    let time = match options.flags {
+        flags if flags & WEFT_RUNTIME_MANUAL_TIME != 0 => Time::Manual,
+        flags if flags & WEFT_RUNTIME_VIRTUAL_TIME != 0 => Time::Virtual,
+        _ => Time::Real,
+    };
+    match options.flags & WEFT_RUNTIME_HOSTED != 0 {
+        true if options.carriers <= 1 => Ok(Some(HostedConfig { seed: options.seed, time })),
+        false if options.seed == 0 && time == Time::Real => Ok(None),
+        _ => Err(Errno::INVAL),
+    }
+}
+
 fn config_from(options: &weft_runtime_options) -> Result<Config> {
-    let no_spares = options.flags & WEFT_RUNTIME_NO_SPARES != 0;
+    const FLAGS: u32 =
+        WEFT_RUNTIME_HOSTED | WEFT_RUNTIME_VIRTUAL_TIME | WEFT_RUNTIME_MANUAL_TIME | WEFT_RUNTIME_NO_SPARES;
+    let hosted = hosted_config_from(options)?;
+    let no_spares = options.flags & WEFT_RUNTIME_NO_SPARES != 0 || hosted.is_some();
     let most_spares = if no_spares { 0 } else { MOST_SPARES as u64 };
-    let valid = options.flags & !WEFT_RUNTIME_NO_SPARES == 0
-        && options.seed == 0
+    let valid = options.flags & !FLAGS == 0
         && options.carriers as usize <= MOST_CARRIERS
         && options.max_spares <= most_spares;
     if !valid {
         return Err(Errno::INVAL);
     }
     let mut config = Config::new()?;
-    if options.carriers > 0 {
-        config.carriers = options.carriers as usize;
+    config.hosted = hosted;
+    if options.carriers > 0 || hosted.is_some() {
+        config.carriers = options.carriers.max(1) as usize;
     }
     if options.max_spares > 0 || no_spares {
         config.max_spares = options.max_spares as usize;
@@ -139,10 +167,10 @@ pub unsafe extern "C" fn weft_runtime_new(
 
 /// Cancels a runtime's threads, starts those that were never started, waits for them all to end, and frees it.
 /// Their handles can still be joined. From the first call on, spawning into it gives -ESHUTDOWN. The caller's
-/// own cancellation is ignored.
+/// own cancellation is ignored. A hosted runtime's threads run on the caller.
 ///
 /// Errors: -ETIMEDOUT, after which the threads stay cancelled and it can be called again; -EDEADLK from one of
-/// its own threads; -EINVAL.
+/// its own threads; -EINVAL; for a hosted runtime, those of weft_runtime_run.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weft_runtime_free(runtime: *mut weft_runtime, timeout_ns: i64) -> c_int {
     // SAFETY: the header's rules. C has no pointer to the default runtime.

@@ -5,9 +5,9 @@ use super::runtime::{choose, weft_runtime};
 use crate::base::try_box;
 use crate::context::SizeClass;
 use crate::inspect;
-use crate::scheduler::{Carrier, Launch};
+use crate::scheduler::{self, Carrier, Launch};
 use crate::scope;
-use crate::sys::{Errno, Result, clock};
+use crate::sys::{Errno, Result};
 use crate::thread::{Extras, Handle};
 use crate::wait::{self, Caller, Timeout};
 use std::ffi::{c_char, c_int, c_void};
@@ -161,7 +161,8 @@ pub extern "C" fn weft_start(thread: weft_thread) -> c_int {
 /// Waits for a thread to end, and stores its result unless `result` is NULL. Success uses the handle up. A
 /// cancel does not interrupt it.
 ///
-/// Errors: -ETIMEDOUT; -ESRCH; -EDEADLK for the caller itself; -EINVAL if it is detached or has another joiner.
+/// Errors: -ETIMEDOUT; -ESRCH; -EDEADLK for the caller itself; -EINVAL if it is detached or has another joiner;
+/// -EDEADLK with WEFT_FOREVER if it is in a hosted runtime that has been run by the calling OS thread alone.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weft_join(thread: weft_thread, result: *mut *mut c_void, timeout_ns: i64) -> c_int {
     status(|| {
@@ -238,10 +239,10 @@ pub extern "C" fn weft_sleep(ns: i64) -> c_int {
     status(|| Caller::current().sleep(Timeout::new(ns)?))
 }
 
-/// The monotonic clock, in nanoseconds.
+/// The monotonic clock, in nanoseconds. In a runtime with virtual time it is that runtime's clock.
 #[unsafe(no_mangle)]
 pub extern "C" fn weft_now() -> i64 {
-    clock::now()
+    scheduler::now()
 }
 
 /// Copies a thread's name as snprintf would, and returns its whole length. Without a name it is empty.

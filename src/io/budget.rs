@@ -1,7 +1,8 @@
 //! One timeout, spent over the several waits of one call.
 
 use crate::driver::Visit;
-use crate::sys::clock::{self, NEVER};
+use crate::scheduler;
+use crate::sys::clock::NEVER;
 use crate::sys::{Errno, Result};
 use crate::thread::Reason;
 use crate::wait::{Caller, Limit, Timeout};
@@ -48,7 +49,7 @@ impl Budget {
     pub fn share(&mut self, count: usize) -> Timeout {
         match self.limit().deadline {
             NEVER => Timeout::FOREVER,
-            deadline => Timeout((deadline - clock::now()).max(0) / count as i64),
+            deadline => Timeout((deadline - scheduler::now()).max(0) / count as i64),
         }
     }
 
@@ -61,7 +62,7 @@ impl Budget {
         }
         // Edges that keep coming, with nothing behind them for this thread, must not put off the deadline.
         let is_late =
-            self.limit.is_some_and(|limit| limit.deadline != NEVER && clock::now() >= limit.deadline);
+            self.limit.is_some_and(|limit| limit.deadline != NEVER && scheduler::now() >= limit.deadline);
         let limit = self.limit();
         match if is_late { Err(Errno::TIMEDOUT) } else { self.caller.await_edge(visits, reason, limit) } {
             Err(Errno::TIMEDOUT) => self.spent = true,

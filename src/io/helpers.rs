@@ -1,7 +1,7 @@
 //! The process's pool of *helpers*: OS threads that make blocking calls while the callers park.
 
 use crate::base::{Global, Signal};
-use crate::scheduler::{self, Place};
+use crate::scheduler::{self, Errand, Place};
 use crate::sys::clock::{self, NEVER, SECOND};
 use crate::sys::{Errno, Result, atomic::Mutex, os_thread};
 use crate::thread::{Outcome, Reason, Thread};
@@ -80,6 +80,7 @@ pub(super) fn run_within<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
     let call = Arc::new(Call(Mutex::new(Progress { work: Some(work), result: None, waiter: None })));
+    let _errand = Errand::begin(caller.carrier());
     submit(call.clone())?;
     let mut progress = call.0.lock();
     if let Some(result) = progress.result.take() {

@@ -14,6 +14,7 @@ pub struct Config {
     pub max_spares: usize,
     pub trace: Trace,
     pub pin_threshold: Option<i64>,
+    pub hosted: Option<super::HostedConfig>,
 }
 
 impl Config {
@@ -33,6 +34,7 @@ impl Config {
             max_spares: USUAL_SPARES,
             trace: trace.unwrap_or_default(),
             pin_threshold: pin_threshold.map(|millis| i64::from(millis) * MILLISECOND),
+            hosted: None,
         })
     }
 

@@ -1,18 +1,22 @@
 //! Puts the parts together.
 
 mod config;
+mod hosted;
+mod overrun;
 mod process;
 
 pub use config::{Config, MOST_CARRIERS, MOST_SPARES};
-pub use process::{default, leave_faults_to_host};
+pub use hosted::{HostedConfig, Time};
+pub use overrun::{Listener, Overrun};
+pub use process::{default, is_default, leave_faults_to_host};
 
 use crate::base::try_box;
-use crate::scheduler::Scheduler;
-use crate::sys::clock::{self, MICROSECOND, MILLISECOND};
+use crate::scheduler::{self, Scheduler};
+use crate::sys::clock::{MICROSECOND, MILLISECOND};
 use crate::sys::{Errno, Result, os_thread};
 use crate::thread::{self, Reason, Thread};
 use crate::wait::{self, Caller, Limit, Timeout};
-use crate::watchdog::Watchdog;
+use crate::watchdog::{Trace, Watchdog};
 use crate::{context, inspect, sys::atomic::Mutex};
 use std::{ptr, thread::JoinHandle};
 
@@ -22,6 +26,7 @@ pub struct Runtime {
     pub scheduler: Scheduler,
     pub watchdog: Watchdog,
     watchdog_thread: Mutex<Option<JoinHandle<()>>>,
+    hosting: Option<hosted::Hosting>,
     /// Tells whether it was made before a `fork`.
     generation: u32,
 }
@@ -30,11 +35,16 @@ impl Runtime {
     /// The result is valid until [`Self::free`] succeeds.
     pub fn new(config: &Config) -> Result<&'static Self> {
         let tracer = inspect::trace::is_open().then_some(inspect::trace::record_switch as _);
+        let mut scheduler = Scheduler::new(config.carriers, config.max_spares).observed_by(tracer);
+        if let Some(HostedConfig { seed, time }) = config.hosted {
+            scheduler = scheduler.hosted(seed, time != Time::Real);
+        }
         let runtime: &'static Self = Box::leak(try_box(Self {
             generation: process::prepare(),
-            scheduler: Scheduler::new(config.carriers, config.max_spares).observed_by(tracer),
+            scheduler,
             watchdog: Watchdog::new(config.trace, config.pin_threshold),
             watchdog_thread: Mutex::new(None),
+            hosting: config.hosted.map(|hosted| hosted::Hosting::new(hosted, config.trace != Trace::Off)),
         })?);
         // SAFETY: nobody else knows of it, and it has no threads.
         runtime.start().inspect_err(|_| unsafe { runtime.destroy() })?;
@@ -43,6 +53,9 @@ impl Runtime {
 
     fn start(&'static self) -> Result {
         inspect::enrol(&self.scheduler);
+        if self.hosting.is_some() {
+            return self.scheduler.start_hosted();
+        }
         self.scheduler.start()?;
         let watchdog = os_thread::start("weft-watchdog".into(), self.watchdog.prepare(&self.scheduler))?;
         *self.watchdog_thread.lock() = Some(watchdog);
@@ -66,18 +79,26 @@ impl Runtime {
     /// # Safety
     /// It is not the default runtime. Only its own threads use it meanwhile, and nobody does after a success.
     pub unsafe fn free(&'static self, timeout: Timeout) -> Result {
-        let mut caller = Caller::current();
-        if caller.carrier().is_some_and(|carrier| ptr::eq(carrier.scheduler(), &self.scheduler)) {
+        let caller = Caller::current();
+        let is_here = caller.carrier().is_some_and(|carrier| ptr::eq(carrier.scheduler(), &self.scheduler));
+        if is_here || self.scheduler.counts(caller.thread()) {
             return Err(Errno::DEADLK);
         }
-        let deadline = timeout.deadline();
+        if self.hosting.is_some() { self.run_to_the_end(timeout) } else { self.await_the_end(timeout) }?;
+        // SAFETY: its threads have ended, and the caller answers for all others.
+        unsafe { self.destroy() };
+        Ok(())
+    }
+
+    fn await_the_end(&self, timeout: Timeout) -> Result {
+        let (mut caller, deadline) = (Caller::current(), timeout.deadline());
         self.scheduler.refuse_spawns();
         // Being told of the last end would cost every thread a shared counter, so this looks now and then.
         let mut pause = 20 * MICROSECOND;
         while self.scheduler.live() > 0 {
             // Each round catches any spawn that was under way in the last.
             self.cancel_all();
-            let now = clock::now();
+            let now = scheduler::now();
             if now >= deadline {
                 return Err(Errno::TIMEDOUT);
             }
@@ -86,8 +107,6 @@ impl Runtime {
             caller.park(limit);
             pause = (pause + pause / 2).min(50 * MILLISECOND);
         }
-        // SAFETY: its threads have ended, and the caller answers for all others.
-        unsafe { self.destroy() };
         Ok(())
     }
 
@@ -96,7 +115,7 @@ impl Runtime {
         let is_missed =
             |thread: &Thread| !thread.has_ended() && (!thread.is_cancelled() || thread.is_unstarted());
         for (handle, _) in
-            thread::all().filter(|(_, thread)| self.scheduler.owns(thread) && is_missed(thread))
+            thread::all().filter(|(_, thread)| is_missed(thread) && self.scheduler.counts(thread))
         {
             let _ = wait::cancel(handle);
             let _ = wait::start(handle);

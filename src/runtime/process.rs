@@ -24,6 +24,10 @@ fn started_default() -> Option<&'static Runtime> {
     unsafe { DEFAULT.load(Acquire).as_ref() }
 }
 
+pub fn is_default(runtime: &Runtime) -> bool {
+    started_default().is_some_and(|default| ptr::eq(default, runtime))
+}
+
 #[inline]
 pub fn default() -> Result<&'static Runtime> {
     #[cold]

@@ -60,6 +60,14 @@ impl Scheduler {
         if let Some(retired) = handles[index].take() {
             let _ = retired.join();
         }
+        let carrier = self.make_carrier(index)?;
+        let handle = os_thread::start(format!("weft-{index}"), || sanitizer::unseen(|| carrier.main()));
+        handles[index] = Some(handle.inspect_err(|_| self.roster.vacate(index))?);
+        Ok(())
+    }
+
+    /// The carrier counts as awake, and has no OS thread yet.
+    pub(super) fn make_carrier(&'static self, index: usize) -> Result<&'static Carrier> {
         let place = &self.crew.carriers[index];
         let carrier = match place.get() {
             Some(carrier) => carrier,
@@ -70,9 +78,7 @@ impl Scheduler {
         };
         self.crew.len.fetch_max(index + 1, Release);
         self.roster.occupy(index, carrier.anchor.signal());
-        let handle = os_thread::start(format!("weft-{index}"), || sanitizer::unseen(|| carrier.main()));
-        handles[index] = Some(handle.inspect_err(|_| self.roster.vacate(index))?);
-        Ok(())
+        Ok(carrier)
     }
 
     /// Ends the carriers' OS threads. Nothing is [live](Self::live), and nobody starts spares any more.

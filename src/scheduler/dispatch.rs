@@ -248,7 +248,10 @@ fn call_entry(thread: &'static Thread) {
     // SAFETY: the spawner vouched for the function and its argument.
     thread.value.set(unsafe { entry(thread.value.get()) });
     // SAFETY: this is the thread itself.
-    if let Some(hooks) = unsafe { thread.extras() }.and_then(|extras| extras.ties.hooks.get()) {
-        (hooks.ending)(thread);
+    if let Some(extras) = unsafe { thread.extras() } {
+        if let Some(hooks) = extras.ties.hooks.get() {
+            (hooks.ending)(thread);
+        }
+        super::hop::end_away(extras);
     }
 }

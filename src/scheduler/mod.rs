@@ -21,6 +21,8 @@ mod anchor;
 mod carrier;
 mod crew;
 mod dispatch;
+mod hop;
+mod hosted;
 mod observe;
 mod own_stack;
 mod poll;
@@ -29,15 +31,18 @@ mod region;
 pub mod roster;
 mod search;
 mod spawn;
+mod time;
 mod upkeep;
 
 pub use anchor::reset_after_fork;
 pub use carrier::{Carrier, Counters};
+pub use hosted::{Seat, Shift, is_only_host_of};
 pub use observe::{Observer, Passage};
 pub use own_stack::on_own_stack;
 pub use queue::Place;
 pub use region::{Absence, Region};
 pub use spawn::{Launch, wake, wake_all};
+pub use time::{Errand, block_until, now};
 pub use upkeep::next_job;
 
 use crate::base::Signal;
@@ -60,6 +65,11 @@ pub struct Scheduler {
     spawned_outside: CachePadded<AtomicU64>,
     watchdog: Anchor,
     observer: Option<Observer>,
+    /// How many of its threads are in another runtime, and how many have ended there.
+    away: AtomicU64,
+    ended_away: AtomicU64,
+    host: Option<hosted::Host>,
+    virtual_clock: Option<time::VirtualClock>,
 }
 
 impl Scheduler {
@@ -74,6 +84,10 @@ impl Scheduler {
             spawned_outside: CachePadded::new(AtomicU64::new(0)),
             watchdog,
             observer: None,
+            away: AtomicU64::new(0),
+            ended_away: AtomicU64::new(0),
+            host: None,
+            virtual_clock: None,
         }
     }
 
@@ -117,7 +131,7 @@ impl Scheduler {
 
     /// Threads and jobs that have not ended. It is never too low: whoever is seen to end was seen to spawn.
     pub fn live(&self) -> u64 {
-        let ended = self.sum(|counters| &counters.ended);
+        let ended = self.sum(|counters| &counters.ended) + self.ended_away.load(SeqCst);
         self.spawned() - ended
     }
 

@@ -105,6 +105,7 @@ impl Carrier {
             // SAFETY: the stack was just taken for a thread that has not run.
             unsafe { sanitizer::renew_stack(stack) };
         }
+        self.end_turn();
         self.watchers.sanitizer.depart(from_home, Self::stack_range(to))
     }
 
@@ -134,6 +135,7 @@ impl Carrier {
         self.tell(thread, Passage::End);
         if let Some(stack) = Self::stack_range(thread).filter(|_| self.watchers.wish(SANITIZER)) {
             sanitizer::release(thread);
+            self.end_turn();
             self.watchers.sanitizer.end(stack);
         }
     }

@@ -28,9 +28,13 @@ impl Scheduler {
         }
     }
 
+    pub fn has_poller(&self) -> bool {
+        self.poller.get().is_some()
+    }
+
     /// Wakes a sleeper to become the listener, if there is none and nobody is searching.
     pub fn seek_listener(&self) {
-        if self.poller.get().is_some() {
+        if self.has_poller() {
             self.roster.wake_for_poller();
         }
     }

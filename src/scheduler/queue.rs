@@ -178,6 +178,16 @@ impl RunQueue {
         })
     }
 
+    /// Sends a thread in the slot to the back, unless it was promoted. Only for the owner.
+    #[inline]
+    pub fn end_shortcut(&self, key: Key) {
+        self.ready.with(key, |ready| {
+            if let Some(thread) = ready.next.take_if(|thread| !thread.is_fresh()) {
+                ready.push(thread, Place::Back);
+            }
+        });
+    }
+
     /// Takes up to `count` threads from the line, or else the one in the slot if `even_next`. The caller must
     /// [`Self::append`] them to `destination`, which it owns, before it does anything else with that.
     pub fn steal(&self, key: Key, destination: Option<&Self>, count: usize, even_next: bool) -> Batch {
@@ -190,7 +200,8 @@ impl RunQueue {
                 cursor = ready.line.after(thread);
                 if !thread.has(flag::BOUND) {
                     ready.line.remove(thread);
-                    thread.queued_on.store(mark, Relaxed);
+                    // One that has run may have hopped, and a joiner in its old runtime would misread the mark.
+                    thread.queued_on.store(if thread.is_fresh() { mark } else { 0 }, Relaxed);
                     taken.push(thread);
                 }
             }

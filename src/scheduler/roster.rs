@@ -2,7 +2,7 @@
 
 use super::queue::MOST_MOVED;
 use crate::base::Signal;
-use crate::driver::Poller;
+use crate::driver::{Doorbell, Poller};
 use crate::sys::atomic::{AtomicBool, AtomicU64, AtomicUsize, Mutex, MutexGuard, Relaxed, SeqCst, fence};
 use crate::sys::sanitizer;
 use crate::thread::Batch;
@@ -54,6 +54,8 @@ struct Book {
     napper: Option<usize>,
     /// The carrier that blocks in the poller, until it has risen.
     listener: Option<(usize, Arc<Poller>)>,
+    /// Rung whenever the carrier of a hosted runtime is woken.
+    doorbell: Option<Arc<Doorbell>>,
     spares: usize,
     excused: usize,
     watchdog_rests: bool,
@@ -121,6 +123,7 @@ impl Roster {
         let signal = index.and_then(|index| self.rouse(&mut book, index));
         let listener =
             book.listener.as_ref().filter(|listener| signal.and(index) == Some(listener.0)).cloned();
+        let doorbell = signal.and_then(|_| book.doorbell.clone());
         drop(book);
         if let Some(signal) = signal {
             signal.raise();
@@ -128,6 +131,13 @@ impl Roster {
         if let Some((_, poller)) = listener {
             poller.interrupt();
         }
+        if let Some(doorbell) = doorbell {
+            doorbell.ring();
+        }
+    }
+
+    pub fn set_doorbell(&self, doorbell: Arc<Doorbell>) {
+        self.book.lock().doorbell = Some(doorbell);
     }
 
     /// Wakes a sleeper unless one of the `unless` bits is set.

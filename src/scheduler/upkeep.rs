@@ -43,13 +43,18 @@ pub fn next_job(run: Entry) -> Option<*mut c_void> {
 impl Carrier {
     pub(super) fn serve(&'static self) {
         self.pace.stopped.set(false);
-        while let Some((run, value)) = self.pace.set_aside.take().or_else(|| self.schedule()) {
-            self.in_job.store(true, Relaxed);
-            // SAFETY: whoever submitted the job vouched for it.
-            unsafe { run(value) };
-            if self.in_job.load(Relaxed) {
-                self.end_job();
-            }
+        while let Some(job) = self.pace.set_aside.take().or_else(|| self.schedule()) {
+            self.run_job(job);
+        }
+    }
+
+    #[inline]
+    pub(super) fn run_job(&self, (run, value): Job) {
+        self.in_job.store(true, Relaxed);
+        // SAFETY: whoever submitted the job vouched for it.
+        unsafe { run(value) };
+        if self.in_job.load(Relaxed) {
+            self.end_job();
         }
     }
 

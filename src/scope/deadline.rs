@@ -44,7 +44,7 @@ impl Scope {
     }
 
     fn stop_if_due(&self) {
-        if self.deadline.at != NEVER && !self.is_stopped() && Timeout(0).deadline() >= self.deadline.at {
+        if self.deadline.at != NEVER && !self.is_stopped() && self.scheduler.now() >= self.deadline.at {
             self.stop(Errno::TIMEDOUT);
         }
     }

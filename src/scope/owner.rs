@@ -33,6 +33,7 @@ impl Scope {
         let mut name = Vec::new();
         name.try_reserve_exact(config.name.len())?;
         name.extend(config.name);
+        let deadline = scheduler.adopt_deadline(caller.carrier(), config.deadline);
         let scope = try_box(Self {
             state: BiasedLock::new(State::new(config.policy, config.limit)),
             is_stopped: AtomicBool::new(false),
@@ -42,7 +43,7 @@ impl Scope {
             shielded,
             bindings: ties.bindings.get(),
             name,
-            deadline: Deadline::new(config.deadline, parent.filter(|_| !shielded)),
+            deadline: Deadline::new(deadline, parent.filter(|_| !shielded)),
             older: Cell::new(Self::at(&ties.newest_open_scope)),
             newer: Cell::new(None),
             generation: GENERATION.load(Relaxed),

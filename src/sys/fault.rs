@@ -66,7 +66,21 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
 }
 
 /// While it lives, the calling OS thread can take a fault even when its stack is full.
-pub struct HandlerStack(libc::stack_t);
+pub struct HandlerStack {
+    previous: libc::stack_t,
+    were_faults_blocked: bool,
+}
+
+/// Blocks or unblocks SIGSEGV, and says whether it was blocked.
+fn mask_faults(how: c_int) -> bool {
+    // SAFETY: a zeroed set is an empty one.
+    unsafe {
+        let (mut faults, mut before) = (mem::zeroed(), mem::zeroed());
+        libc::sigaddset(&mut faults, libc::SIGSEGV);
+        libc::pthread_sigmask(how, &faults, &mut before);
+        libc::sigismember(&before, libc::SIGSEGV) == 1
+    }
+}
 
 impl HandlerStack {
     /// # Safety
@@ -74,20 +88,19 @@ impl HandlerStack {
     pub unsafe fn install(pages: Pages) -> Self {
         let stack = libc::stack_t { ss_sp: pages.start as *mut c_void, ss_flags: 0, ss_size: pages.len };
         let mut previous = libc::stack_t { ss_sp: ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
-        // SAFETY: the caller's promise. A blocked SIGSEGV would end the process without the handler.
-        unsafe {
-            libc::sigaltstack(&stack, &mut previous);
-            let mut faults = mem::zeroed();
-            libc::sigaddset(&mut faults, libc::SIGSEGV);
-            libc::pthread_sigmask(libc::SIG_UNBLOCK, &faults, ptr::null_mut());
-        }
-        Self(previous)
+        // SAFETY: the caller's promise.
+        unsafe { libc::sigaltstack(&stack, &mut previous) };
+        // A blocked SIGSEGV would end the process without the handler.
+        Self { previous, were_faults_blocked: mask_faults(libc::SIG_UNBLOCK) }
     }
 }
 
 impl Drop for HandlerStack {
     fn drop(&mut self) {
         // SAFETY: this puts back what the OS thread had.
-        unsafe { libc::sigaltstack(&self.0, ptr::null_mut()) };
+        unsafe { libc::sigaltstack(&self.previous, ptr::null_mut()) };
+        if self.were_faults_blocked {
+            mask_faults(libc::SIG_BLOCK);
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod atomic;
 pub mod barrier;
+pub mod beacon;
 pub mod clock;
 pub mod cpu;
 mod errno;

@@ -67,6 +67,11 @@ impl EdgeQueue {
         Ok(Self { poller: polling::Poller::new()?, buffers: Mutex::new(buffers) })
     }
 
+    /// It is readable while there are edges.
+    pub fn descriptor(&self) -> Descriptor {
+        self.poller.as_raw_fd()
+    }
+
     fn flags(interest: Interest) -> epoll::EventFlags {
         use epoll::EventFlags as Flags;
         let mut flags = Flags::ET;

@@ -55,6 +55,7 @@ reasons! {
     Sleep = "sleep",
     Join = "join",
     RuntimeFree = "runtime free",
+    Frame = "next frame",
     Mutex = "mutex",
     RwLock = "read-write lock",
     Cond = "condition variable",
@@ -78,6 +79,14 @@ reasons! {
     ScopeJoin = "scope join",
     ScopeRoom = "scope fork",
     ScopeDeadline = "scope deadline",
+}
+
+impl Reason {
+    /// Whether the wait can end without any thread's doing.
+    pub fn is_for_the_os(self) -> bool {
+        use Reason::*;
+        matches!(self, Accept | Connect | SocketRead | SocketWrite | Descriptor | Lookup | File | Blocking)
+    }
 }
 
 impl Thread {

@@ -11,6 +11,8 @@ pub struct Extras {
     /// Any bytes but NUL. It does not change.
     pub name: Vec<u8>,
     pub ties: Ties,
+    /// The scheduler that it was spawned in, while it is in another.
+    pub origin: AtomicPtr<()>,
 }
 
 impl Extras {

@@ -170,6 +170,11 @@ impl Thread {
         self.joiner.store(ptr::from_ref(joiner).cast_mut(), Release);
     }
 
+    /// Only for comparing. It is null without a joiner.
+    pub fn joiner_address(&self) -> *const Thread {
+        self.joiner.load(Relaxed)
+    }
+
     /// Withdraws a joiner whose wait was ended by something else. Fails if the thread has ended meanwhile, and
     /// the join then goes ahead.
     pub fn abandon_join(&self, joiner: &'static Thread) -> bool {

@@ -2,6 +2,7 @@
 
 use super::{Caller, Limit};
 use crate::driver::{Poller, Visit};
+use crate::scheduler;
 use crate::sys::Result;
 use crate::sys::clock::{self, NEVER};
 use crate::sys::poll::Probe;
@@ -48,14 +49,14 @@ impl Caller {
     #[inline(never)]
     pub fn park_polling(&self, visits: &mut [Visit], ready: Outcome, limit: Limit) -> Outcome {
         let thread = self.thread;
-        let mut block = || {
+        let block = |deadline| {
             let probes = visits.iter().map(|visit| Probe::new(visit.descriptor, visit.interest));
             let own_outcome = if limit.cancellable && thread.is_cancelled() {
                 Some(Outcome::CANCELLED)
-            } else if thread.signal.wait_polling(probes, limit.deadline) {
+            } else if thread.signal.wait_polling(probes, deadline) {
                 None
             } else {
-                Some(if clock::now() >= limit.deadline { Outcome::TIMED_OUT } else { ready })
+                Some(if clock::now() >= deadline { Outcome::TIMED_OUT } else { ready })
             };
             visits.iter_mut().for_each(Visit::end);
             if own_outcome.is_some_and(|outcome| !thread.claim(outcome)) {
@@ -63,10 +64,7 @@ impl Caller {
                 thread.signal.wait(NEVER);
             }
         };
-        match self.carrier {
-            Some(carrier) => carrier.absent_for(block),
-            None => block(),
-        }
+        scheduler::block_until(self.carrier, limit.deadline, block);
         visits.iter().for_each(|visit| visit.source.withdraw(thread));
         thread.outcome()
     }

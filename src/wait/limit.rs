@@ -1,7 +1,8 @@
 //! What may end a wait besides the thing waited for.
 
 use super::{Caller, Line};
-use crate::sys::clock::{self, NEVER};
+use crate::scheduler;
+use crate::sys::clock::NEVER;
 use crate::sys::{Errno, Result};
 use crate::thread::{Outcome, Reason, WaitMode};
 
@@ -30,7 +31,7 @@ impl Timeout {
     pub fn deadline(self) -> i64 {
         match self {
             Self::FOREVER | Self::UNINTERRUPTED => NEVER,
-            Self(span @ 0..) => clock::now().saturating_add(span),
+            Self(span @ 0..) => scheduler::now().saturating_add(span),
             Self(fixed) => fixed - i64::MIN,
         }
     }

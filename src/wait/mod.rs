@@ -8,10 +8,12 @@
 //! 4. The thread withdraws from the sources that lost.
 
 mod descriptors;
+mod frames;
 mod limit;
 mod line;
 mod threads;
 
+pub use frames::Frames;
 pub use limit::{Limit, Timeout};
 pub use line::{Line, Wakes};
 pub use threads::{cancel, detach, start};
@@ -153,7 +155,7 @@ impl Caller {
     #[inline(always)]
     pub fn checkpoint() -> bool {
         let Some(carrier) = Carrier::current().filter(|carrier| carrier.is_stalled()) else { return false };
-        let thread = carrier.thread().filter(|thread| !thread.has(flag::BLOCKS));
+        let thread = carrier.thread().filter(|thread| !thread.has(flag::BLOCKS) && carrier.is_slice_over());
         thread.map(|thread| carrier.yield_now(thread)).is_some()
     }
 
@@ -172,10 +174,7 @@ impl Caller {
 
 #[inline(never)]
 fn block(thread: &Thread, carrier: Option<&Carrier>, deadline: i64) {
-    match carrier {
-        Some(carrier) => carrier.absent_for(|| await_signal(thread, deadline)),
-        None => await_signal(thread, deadline),
-    }
+    scheduler::block_until(carrier, deadline, |deadline| await_signal(thread, deadline));
     // A thread that parks does this when it arrives on a carrier.
     sanitizer::acquire(thread);
 }

@@ -34,6 +34,13 @@ pub fn detach(handle: Handle) -> Result {
     Ok(())
 }
 
+/// For a caller whose wait would keep the thread from running.
+#[cold]
+fn join_without_waiting(thread: &Thread, handle: Handle) -> Result {
+    let explain = |error| if error == Errno::TIMEDOUT { Errno::DEADLK } else { error };
+    thread.transition_to_joining(handle, false).map(drop).map_err(explain)
+}
+
 impl Caller {
     /// Has a thread that has not run yet follow the caller, who is about to park or end.
     #[inline(always)]
@@ -80,6 +87,9 @@ impl Caller {
     pub fn await_end(&mut self, thread: &'static Thread, handle: Handle, timeout: Timeout) -> Result {
         if ptr::eq(thread, self.thread) && thread.handle() == handle {
             return Err(Errno::DEADLK);
+        }
+        if self.blocks() && timeout == Timeout::FOREVER && scheduler::is_only_host_of(thread) {
+            return join_without_waiting(thread, handle);
         }
         if let Joining::Ended = thread.transition_to_joining(handle, !timeout.is_zero())? {
             return Ok(());
