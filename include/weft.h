@@ -81,6 +81,23 @@
 #define WEFT_PIN_NO_SPARE 4
 
 /**
+ * The runtime starts no OS thread. Its threads run one at a time, inside weft_runtime_run.
+ */
+#define WEFT_RUNTIME_HOSTED 1
+
+/**
+ * For a hosted runtime: its clock stands still while threads run, and jumps to the next timer when none is ready.
+ * weft_now, sleeps, timeouts and scope deadlines in its threads all follow it.
+ */
+#define WEFT_RUNTIME_VIRTUAL_TIME 2
+
+/**
+ * For a hosted runtime: virtual time that does not jump in a run with a budget, and so is left to
+ * weft_runtime_advance.
+ */
+#define WEFT_RUNTIME_MANUAL_TIME 8
+
+/**
  * A pinned carrier gets no spare. With one carrier, no two threads then run at once.
  */
 #define WEFT_RUNTIME_NO_SPARES 4
@@ -248,6 +265,37 @@ typedef struct weft_future {
 } weft_future;
 
 /**
+ * A thread's handle, which is also its id. 0 is never valid, and none is used twice.
+ */
+typedef uint64_t weft_thread;
+
+typedef void (*weft_wake_fn)(void *arg);
+
+/**
+ * A turn that has taken a frame past its budget.
+ */
+typedef struct weft_overrun {
+    /**
+     * The thread may have ended since.
+     */
+    weft_thread thread;
+    /**
+     * Empty if it has none. It is valid during the callback.
+     */
+    const char *name;
+    /**
+     * How long the thread ran without parking or yielding.
+     */
+    int64_t turn_ns;
+    /**
+     * How long after the end of the budget it stopped.
+     */
+    int64_t excess_ns;
+} weft_overrun;
+
+typedef void (*weft_overrun_fn)(void *arg, const struct weft_overrun *overrun);
+
+/**
  * One piece of a loop: the indexes from `begin` up to, but not including, `end`. A negative result stops the loop.
  */
 typedef int (*weft_range_fn)(void *arg, size_t begin, size_t end);
@@ -339,11 +387,6 @@ typedef struct weft_once {
 } weft_once;
 
 /**
- * A thread's handle, which is also its id. 0 is never valid, and none is used twice.
- */
-typedef uint64_t weft_thread;
-
-/**
  * A carrier has been pinned for as long as the threshold. The pointers are never NULL, and are valid during the
  * callback.
  */
@@ -396,11 +439,12 @@ typedef struct weft_runtime_options {
      */
     uint32_t flags;
     /**
-     * At most 1,024. The default is one for each CPU that the process may use.
+     * At most 1,024. The default is one for each CPU that the process may use. A hosted runtime has one.
      */
     uint32_t carriers;
     /**
-     * Must be 0 for a runtime that has carriers of its own.
+     * For a hosted runtime. If it is not 0, the order of ready threads and the choices of weft_select are drawn
+     * from it, and replay exactly.
      */
     uint64_t seed;
     /**
@@ -443,7 +487,7 @@ typedef struct weft_stats {
      */
     uint64_t steals;
     /**
-     * How often a thread has held its carrier past the threshold.
+     * How often a thread has held its carrier past the threshold, or overrun a frame's budget.
      */
     uint64_t pins;
     /**
@@ -801,6 +845,105 @@ int weft_future_wait_any(struct weft_future *const *futures, size_t count, int64
 int weft_future_wait_all(struct weft_future *const *futures, size_t count, int64_t timeout_ns);
 
 /**
+ * Runs one frame of a hosted runtime: its ready threads run on the caller until none is ready or `budget_ns` of
+ * real time is spent. Those that are left run first in the next frame. A budget of 0 gives one thread a turn.
+ * With WEFT_FOREVER it runs and waits until all threads have ended. Returns how many threads still live.
+ *
+ * Any OS thread may call it, one at a time. So may a thread of another runtime, which is pinned meanwhile and
+ * whose cancellation is ignored.
+ *
+ * Errors: -EDEADLK from inside the runtime, or with WEFT_FOREVER under virtual time if the threads all wait for
+ * each other; -EBUSY while another OS thread runs it; -EPERM if one of its threads must stay on another OS thread;
+ * -EINVAL if it is not hosted.
+ */
+int weft_runtime_run(struct weft_runtime *runtime,
+                     int64_t budget_ns);
+
+/**
+ * weft_join for a host: it runs the hosted runtime until `thread`, which was spawned in it, has ended. A plain
+ * weft_join does not run it. The timeout is in real time.
+ *
+ * Errors: those of weft_runtime_run and weft_join; -EINVAL for a live thread of another runtime.
+ */
+int weft_runtime_join(struct weft_runtime *runtime,
+                      weft_thread thread,
+                      void **result,
+                      int64_t timeout_ns);
+
+/**
+ * Stores how long the host may wait before the next run, on the runtime's clock: 0 if a thread is ready or waits
+ * for a frame, and WEFT_FOREVER if there is no timer either. For a distant timer the answer is early, never late.
+ * It does not look at sockets.
+ *
+ * Errors: -EDEADLK or -EBUSY during a run; -EINVAL.
+ */
+int weft_runtime_due(struct weft_runtime *runtime,
+                     int64_t *timeout_ns);
+
+/**
+ * Returns a descriptor that is readable whenever a hosted runtime needs a run: for a ready thread, a frame, a
+ * timer or a socket. Only poll it. weft_runtime_free closes it.
+ *
+ * Errors: -EDEADLK or -EBUSY during a run; -EMFILE; -EINVAL.
+ */
+int weft_runtime_fd(struct weft_runtime *runtime);
+
+/**
+ * Has `wake(arg)` called when an idle hosted runtime gets work from outside, and when a run or this call leaves
+ * work undone. Timers and sockets do not call it. It may be called on any thread, must be brief, and must not
+ * call weft. Once it has been replaced, by NULL if need be, or the runtime freed, no call is under way.
+ *
+ * Errors: -EDEADLK or -EBUSY during a run; -EINVAL.
+ */
+int weft_runtime_on_wake(struct weft_runtime *runtime,
+                         weft_wake_fn wake,
+                         void *arg);
+
+/**
+ * From the next frame on, has `report` called when one thread's turn ends after the budget, by more than a tenth
+ * of it and more than 100 microseconds. The call is the last thing that weft_runtime_run does. NULL ends this.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_runtime_on_overrun(struct weft_runtime *runtime,
+                            weft_overrun_fn report,
+                            void *arg);
+
+/**
+ * Moves a virtual clock on by `ns`. The timers that it passes fire in the next run, in order.
+ *
+ * Errors: -EINVAL, also without virtual time; -EOVERFLOW past 146 years.
+ */
+int weft_runtime_advance(struct weft_runtime *runtime, int64_t ns);
+
+/**
+ * What weft_now returns in the threads of `runtime`. NULL means the caller's own, or else the default one.
+ *
+ * Errors: -EINVAL.
+ */
+int64_t weft_runtime_now(struct weft_runtime *runtime);
+
+/**
+ * Parks a thread of a hosted runtime until the next frame. A run without a budget begins a new frame whenever
+ * no thread is ready.
+ *
+ * Errors: -ECANCELED; -EPERM outside a hosted runtime; -EDEADLK in a pin region.
+ */
+int weft_next_frame(void);
+
+/**
+ * Moves the calling thread to `runtime`, and stores the one that it leaves unless `from` is NULL. For both, NULL
+ * stands for the default runtime. A cancel does not stop it.
+ *
+ * The thread counts as live in the runtime that it was spawned in until it ends, and can always go back there.
+ * Freeing either that one or the one that it is in cancels it.
+ *
+ * Errors: -EPERM on an OS thread, or if the caller must stay on its OS thread; -ESHUTDOWN; -ENOMEM; -EINVAL.
+ */
+int weft_hop(struct weft_runtime *runtime,
+             struct weft_runtime **from);
+
+/**
  * Calls `body` on pieces that together cover the indexes from `begin` up to `end` once, on as many carriers as are
  * free, and waits for them all. A piece has `grain` indexes, or with 0 as many as balances the load.
  *
@@ -1045,6 +1188,8 @@ int weft_blocking_leave(void);
 /**
  * Yields if the caller has had its carrier for a whole slice, which is 1 to 2 ms, and is not in a pin region.
  * Returns 1 if it yielded, and otherwise 0. It reads no clock, so an inner loop can call it.
+ *
+ * In a hosted runtime it does read the clock, and also yields once the budget is spent. With a seed, the seed decides.
  */
 int weft_checkpoint(void);
 
@@ -1058,10 +1203,10 @@ int weft_runtime_new(struct weft_runtime **out, const struct weft_runtime_option
 /**
  * Cancels a runtime's threads, starts those that were never started, waits for them all to end, and frees it.
  * Their handles can still be joined. From the first call on, spawning into it gives -ESHUTDOWN. The caller's
- * own cancellation is ignored.
+ * own cancellation is ignored. A hosted runtime's threads run on the caller.
  *
  * Errors: -ETIMEDOUT, after which the threads stay cancelled and it can be called again; -EDEADLK from one of
- * its own threads; -EINVAL.
+ * its own threads; -EINVAL; for a hosted runtime, those of weft_runtime_run.
  */
 int weft_runtime_free(struct weft_runtime *runtime, int64_t timeout_ns);
 
@@ -1361,7 +1506,8 @@ int weft_start(weft_thread thread);
  * Waits for a thread to end, and stores its result unless `result` is NULL. Success uses the handle up. A
  * cancel does not interrupt it.
  *
- * Errors: -ETIMEDOUT; -ESRCH; -EDEADLK for the caller itself; -EINVAL if it is detached or has another joiner.
+ * Errors: -ETIMEDOUT; -ESRCH; -EDEADLK for the caller itself; -EINVAL if it is detached or has another joiner;
+ * -EDEADLK with WEFT_FOREVER if it is in a hosted runtime that has been run by the calling OS thread alone.
  */
 int weft_join(weft_thread thread,
               void **result,
@@ -1423,7 +1569,7 @@ void weft_yield(void);
 int weft_sleep(int64_t ns);
 
 /**
- * The monotonic clock, in nanoseconds.
+ * The monotonic clock, in nanoseconds. In a runtime with virtual time it is that runtime's clock.
  */
 int64_t weft_now(void);
 

@@ -13,6 +13,7 @@
 #include "weft/error.hpp"
 #include "weft/event.hpp"
 #include "weft/future.hpp"
+#include "weft/hosted.hpp"
 #include "weft/inspect.hpp"
 #include "weft/local.hpp"
 #include "weft/mutex.hpp"

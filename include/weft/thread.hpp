@@ -109,8 +109,7 @@ public:
     /// runs out, it throws timed_out and the thread stays joinable.
     T join(timeout limit = forever) {
         check(weft_join(id_, nullptr, limit.nanos()));
-        id_ = 0;
-        return std::unique_ptr<detail::shared_outcome<T>>(outcome_)->take();
+        return take_result();
     }
 
     /// From now on, an exception other than `cancelled` that leaves the thread calls std::terminate.
@@ -127,14 +126,21 @@ public:
 
 private:
     friend detail::spawner;
+    friend class hosted_runtime;
 
     thread(weft_thread id, detail::shared_outcome<T> *outcome) noexcept : id_(id), outcome_(outcome) {}
+
+    T take_result() {
+        id_ = 0;
+        return std::unique_ptr<detail::shared_outcome<T>>(outcome_)->take();
+    }
 
     static void abandon(weft_thread id, detail::shared_outcome<T> *outcome) noexcept {
         weft_cancel(id);
         weft_start(id);
         int joined = weft_join(id, nullptr, WEFT_FOREVER);
-        // A thread can be left holding the last reference to its own handle.
+        // A thread can be left holding the last reference to its own handle, and a host cannot wait for its
+        // threads.
         if (joined == -EDEADLK) weft_detach(id);
         if (joined == 0 || outcome->let_go()) delete outcome;
     }
