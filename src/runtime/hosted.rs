@@ -6,7 +6,7 @@ use crate::driver::Callback;
 use crate::scheduler::{Seat, Shift};
 use crate::sys::atomic::{AtomicI64, Relaxed};
 use crate::sys::clock::{self, MILLISECOND, NEVER, SECOND};
-use crate::sys::{Errno, Result, net::Descriptor};
+use crate::sys::{Errno, Result, net::Descriptor, sanitizer};
 use crate::thread::{self, Handle, Reason, Thread};
 use crate::wait::{Caller, Frames, Timeout};
 use std::{collections::HashSet, ffi::c_void, ptr};
@@ -171,7 +171,7 @@ impl Runtime {
             hosting.trim(now);
             run.now = clock::now();
         }
-        let result = body(&mut run);
+        let result = sanitizer::unseen(|| body(&mut run));
         seat.settle(hosting.frames.has_waiters(&run.home));
         Ok(result)
     }
