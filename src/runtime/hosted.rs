@@ -172,8 +172,16 @@ impl Runtime {
             run.now = clock::now();
         }
         let result = sanitizer::unseen(|| body(&mut run));
-        seat.settle(hosting.frames.has_waiters(&run.home));
+        seat.settle(self.needs_a_frame());
         Ok(result)
+    }
+
+    /// Whether a run would get somewhere even with no thread ready.
+    fn needs_a_frame(&self) -> bool {
+        self.hosting.as_ref().is_some_and(|hosting| {
+            hosting.frames.has_waiters(&Caller::current())
+                || hosting.time == Time::Virtual && self.scheduler.can_jump()
+        })
     }
 
     /// Runs one frame, or without a budget until no thread is left. Returns how many are.
@@ -230,21 +238,21 @@ impl Runtime {
     /// How long it is on its own clock until a run may have something to do, or [`NEVER`].
     pub fn time_to_work(&'static self) -> Result<i64> {
         let seat = self.scheduler.take_seat()?;
-        Ok(if self.hosting()?.frames.has_waiters(&Caller::current()) { 0 } else { seat.time_to_work() })
+        Ok(if self.needs_a_frame() { 0 } else { seat.time_to_work() })
     }
 
     /// A descriptor that is readable when a run has something to do.
     pub fn descriptor(&'static self) -> Result<Descriptor> {
         let seat = self.scheduler.take_seat()?;
         let descriptor = self.scheduler.doorbell()?.descriptor(self.scheduler.poller()?)?;
-        seat.settle(self.hosting()?.frames.has_waiters(&Caller::current()));
+        seat.settle(self.needs_a_frame());
         Ok(descriptor)
     }
 
     pub fn set_wake_callback(&'static self, callback: Option<Callback>) -> Result {
         let seat = self.scheduler.take_seat()?;
         self.scheduler.doorbell()?.set_callback(callback);
-        seat.settle(self.hosting()?.frames.has_waiters(&Caller::current()));
+        seat.settle(self.needs_a_frame());
         Ok(())
     }
 

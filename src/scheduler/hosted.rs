@@ -248,7 +248,8 @@ impl Shift<'_> {
     /// Moves a virtual clock on until a timer fires. Returns false if none can.
     pub fn jump(&self) -> bool {
         let carrier = self.seat.carrier;
-        while !self.seat.has_ready() && carrier.scheduler.jump_to(carrier.timers.next()) {
+        while !self.seat.has_ready() && carrier.scheduler.can_jump() {
+            carrier.scheduler.jump();
             carrier.gather(carrier.scheduler.now());
         }
         self.seat.has_ready()

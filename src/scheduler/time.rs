@@ -74,11 +74,15 @@ impl Scheduler {
         Ok(())
     }
 
-    /// Moves a virtual clock to `time`, unless an errand holds it.
-    pub(super) fn jump_to(&self, time: i64) -> bool {
-        let free =
-            self.virtual_clock.as_ref().filter(|clock| time != NEVER && clock.errands.load(Relaxed) == 0);
-        free.map(|clock| clock.now.fetch_max(time, SeqCst)).is_some()
+    /// Whether it has a virtual clock that no errand holds, and a timer to jump to.
+    pub fn can_jump(&self) -> bool {
+        self.virtual_clock.as_ref().is_some_and(|clock| clock.errands.load(Relaxed) == 0)
+            && self.timers[0].next() != NEVER
+    }
+
+    /// Moves a virtual clock to when its timers are next due.
+    pub(super) fn jump(&self) {
+        self.virtual_clock.iter().for_each(|clock| _ = clock.now.fetch_max(self.timers[0].next(), SeqCst));
     }
 }
 

@@ -27,6 +27,16 @@ TEST_ALONE(the_clock_jumps_to_each_timer_to_the_nanosecond) {
     }
 }
 
+TEST_ALONE(a_timer_that_the_clock_can_jump_to_is_due_at_once) {
+    weft_runtime *runtime = hosted(WEFT_RUNTIME_VIRTUAL_TIME);
+    SPAWN(sleep_exactly, AS_POINTER(DAY), .runtime = runtime);
+    CHECK_EQ(weft_runtime_run(runtime, 0), 1);
+    CHECK_EQ(due(runtime), 0);
+    CHECK_EQ(weft_runtime_run(runtime, 0), 0);
+    CHECK_EQ(due(runtime), WEFT_FOREVER);
+    free_runtime(runtime);
+}
+
 #define CHECK_TAKES_A_DAY(call, result)                                                                      \
     do {                                                                                                     \
         int64_t start = weft_now();                                                                          \
