@@ -85,7 +85,7 @@ class FrameId:
 
 
 class Graft(Unwinder):
-    """Makes a parked thread look like the caller of the innermost frame. A core file's registers cannot be set."""
+    """Shows a parked thread as the innermost frame's caller, since a core's registers cannot be set."""
 
     def __init__(self) -> None:
         super().__init__("weft")
@@ -113,7 +113,7 @@ class Graft(Unwinder):
         try:
             self.context = context
             gdb.invalidate_cached_frames()
-            text = "\n" + gdb.execute(f"backtrace {options}", to_string=True)
+            text = "\n" + str(gdb.execute(f"with backtrace past-main -- backtrace {options}", to_string=True))
         finally:
             self.context = 0
             gdb.invalidate_cached_frames()

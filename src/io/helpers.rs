@@ -3,7 +3,7 @@
 use crate::base::{Global, Signal};
 use crate::scheduler::{self, Errand, Place};
 use crate::sys::clock::{self, NEVER, SECOND};
-use crate::sys::{Errno, Result, atomic::Mutex, os_thread};
+use crate::sys::{Errno, Result, atomic::Mutex, os_thread, sanitizer};
 use crate::thread::{Outcome, Reason, Thread};
 use crate::wait::{Caller, Limit};
 use std::{cell::Cell, collections::VecDeque, sync::Arc};
@@ -43,10 +43,12 @@ struct Progress<F, T> {
 
 impl<F: FnOnce() -> T + Send, T: Send> Task for Call<F, T> {
     fn run(&self) {
+        sanitizer::acquire(self);
         let Some(work) = self.0.lock().work.take() else { return };
         let result = work();
         let mut progress = self.0.lock();
         progress.result = Some(result);
+        sanitizer::release(self);
         let waiter = progress.waiter.take().filter(|waiter| waiter.claim(Outcome::WOKEN));
         drop(progress);
         if let Some(waiter) = waiter {
@@ -81,8 +83,10 @@ pub(super) fn run_within<T: Send + 'static>(
 ) -> Result<T> {
     let call = Arc::new(Call(Mutex::new(Progress { work: Some(work), result: None, waiter: None })));
     let _errand = Errand::begin(caller.carrier());
-    submit(call.clone())?;
+    sanitizer::release(&*call);
+    sanitizer::unseen(|| submit(call.clone()))?;
     let mut progress = call.0.lock();
+    sanitizer::acquire(&*call);
     if let Some(result) = progress.result.take() {
         return Ok(result);
     }
@@ -91,6 +95,7 @@ pub(super) fn run_within<T: Send + 'static>(
     drop(progress);
     let outcome = caller.park(limit);
     let mut progress = call.0.lock();
+    sanitizer::acquire(&*call);
     (progress.waiter, progress.work) = (None, None);
     progress.result.take().ok_or(if outcome == Outcome::CANCELLED {
         Errno::CANCELED
@@ -140,7 +145,7 @@ fn serve() {
             continue;
         }
         if let Some(place) = pool.idle.iter().position(|idle| Arc::ptr_eq(idle, &signal)) {
-            pool.idle.remove(place);
+            sanitizer::unseen(|| pool.idle.remove(place));
             pool.helpers -= 1;
             return;
         }

@@ -4,7 +4,7 @@ use super::{budget::Budget, close_source, descriptors, helpers, open_source};
 use crate::driver::{Finding, Kind, Visit, sources};
 use crate::sys::net::{self, Address, Descriptor, OwnedDescriptor};
 use crate::sys::poll::Interest;
-use crate::sys::{Errno, Result};
+use crate::sys::{Errno, Result, sanitizer};
 use crate::thread::Reason;
 use crate::wait::Timeout;
 use std::ffi::c_int;
@@ -83,13 +83,19 @@ impl Socket {
         reason: Reason,
         mut attempt: impl FnMut(&mut Visit) -> Result<T>,
     ) -> Result<T> {
+        /// For ThreadSanitizer, what comes before a write to any socket comes before a later read from any.
+        static TRAFFIC: u64 = 0;
+        if interest == Interest::WRITE {
+            sanitizer::release(&TRAFFIC);
+        }
         let mut is_first = true;
         loop {
             let mut visit = self.visit(interest)?;
             visit.drained &= is_first && !budget.is_spent();
             match attempt(&mut visit) {
                 Err(Errno::AGAIN) => budget.await_edge(slice::from_mut(&mut visit), reason)?,
-                result => return result,
+                result if interest == Interest::WRITE => return result,
+                result => return result.inspect(|_| sanitizer::acquire(&TRAFFIC)),
             }
             is_first = false;
         }

@@ -85,7 +85,7 @@ impl Round {
             let (watch, duty) = (&mut self.watches[index], self.duties[index]);
             let was_busy = is_busy(watch) && duty == Duty::Excused;
             let before = watch.clone();
-            moved |= watch.observe(carrier, duty, now);
+            moved |= watch.observe(carrier, duty, now, self.tick < TICK / 4);
             if watch.kind.is_some()
                 && carrier.thread().is_none()
                 && let Some(end) = host::wait_out_pause()

@@ -2,6 +2,7 @@
 
 use super::pin::Meter;
 use crate::scheduler::{Absence, Carrier, roster::Duty};
+use crate::sys::os_thread::OsThread;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -48,8 +49,9 @@ impl Watch {
         matches!(self.kind, Some(Kind::Blocked | Kind::Waiting))
     }
 
-    /// Returns whether the carrier has switched since the last look.
-    pub fn observe(&mut self, carrier: &Carrier, duty: Duty, now: i64) -> bool {
+    /// Returns whether the carrier has switched since the last look. If `hasty`, one look is enough to find it
+    /// blocked.
+    pub fn observe(&mut self, carrier: &Carrier, duty: Duty, now: i64, hasty: bool) -> bool {
         let switches = carrier.switches();
         let moved = switches != self.switches;
         let is_occupied = matches!(duty, Duty::Awake | Duty::Excused) && carrier.is_occupied();
@@ -60,7 +62,14 @@ impl Watch {
             absence.map(|absence| if absence == Absence::Waiting { Kind::Waiting } else { Kind::Blocked });
         let (false, Some(os_thread), Some(before), Some(after)) = (moved, os_thread, self.sample, sample)
         else {
-            *self = Self { switches, sample, kind: told, ..Self::default() };
+            let is_blocked = || os_thread.and_then(OsThread::is_runnable) == Some(false);
+            let kind = told.or_else(|| (hasty && is_blocked()).then_some(Kind::Blocked));
+            *self = Self {
+                switches,
+                sample,
+                kind: kind.filter(|_| carrier.switches() == switches),
+                ..Self::default()
+            };
             return moved;
         };
         let (elapsed, computed) = (after.0 - before.0, after.1 - before.1);

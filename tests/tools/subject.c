@@ -85,6 +85,12 @@ static void *pin(void *arg) {
 
 static void *increment(void *cell) { return ++*(int *)cell, NULL; }
 
+static void *read_after_a_message(void *socket) {
+    char byte;
+    CHECK(weft_socket_read(*(weft_socket *)socket, &byte, 1, WEFT_FOREVER) == 1);
+    return increment(&total);
+}
+
 static void *share(void *capacity) {
     int cells[16] = {0}, *message;
     weft_thread threads[16];
@@ -108,6 +114,15 @@ static void *share(void *capacity) {
     OK(weft_scope_join(scope, NULL, WEFT_FOREVER));
     for (int i = 0; i < 16; i++) CHECK(cells[i] == 3);
     OK(weft_scope_close(scope));
+
+    weft_socket pair[2];
+    OK(weft_socket_pair(pair));
+    weft_thread listener = start(read_after_a_message, pair, NULL);
+    total = 0;
+    CHECK(weft_socket_write(pair[1], "", 1, WEFT_FOREVER) == 1);
+    join(listener);
+    for (int i = 0; i < 3; i++) OK(weft_blocking(increment, &total, NULL));
+    CHECK(total == 4);
 
     weft_thread reader = start(read_after_cancel, cells, NULL);
     cells[0] = 0;

@@ -49,7 +49,12 @@ class Checkers(unittest.TestCase):
         self.check_caught((*program, "race"), "data race", "increment")
 
     def test_valgrind(self) -> None:
-        program = (*VALGRIND, "--errors-for-leak-kinds=definite", "--show-leak-kinds=definite", subject("plain"))
+        program = (
+            *VALGRIND,
+            "--errors-for-leak-kinds=definite",
+            "--show-leak-kinds=definite",
+            subject("plain"),
+        )
         self.check_silent(*program)
         self.check_caught((*program, "use-after-free"), "Invalid write", "use_after_free")
 
@@ -63,7 +68,8 @@ class Stacks(unittest.TestCase):
         look = ("-ex", "weft threads", "-ex", "weft bt all")
         with tempfile.TemporaryDirectory() as folder:
             stop = ("-ex", "break stop_here", "-ex", "run stuck", "-ex", f"weft gcore {folder}/core")
-            live = run(*gdb, *stop, *look, subject("plain"))
+            back_in_main = ("-ex", "finish", "-ex", "finish")
+            live = run(*gdb, *stop, *back_in_main, *look, subject("plain"))
             dead = run(*gdb, *look, subject("plain"), f"{folder}/core")
         for result in (live, dead):
             text = result.stdout + result.stderr
@@ -81,7 +87,9 @@ class Stacks(unittest.TestCase):
         sleeper, reader = sorted(dump["threads"], key=lambda thread: thread["state"])
         [site] = summary["sites"]
         self.assertEqual((sleeper["name"], sleeper["waits_for"]), (AWKWARD, "sleep"))
-        self.assertEqual((reader["system_call"], site["system_call"], site["kind"]), ("read", "read", "blocked"))
+        self.assertEqual(
+            (reader["system_call"], site["system_call"], site["kind"]), ("read", "read", "blocked")
+        )
         # The program is not optimized, and the kernel does not tell a blocked thread's frame pointer.
         for stack in (dump["stacks"][sleeper["stack"]], dump["stacks"][reader["stack"]], site["stack"]):
             self.assertEqual([frame["function"] for frame in stack[-4:]], ["inner"] * 3 + ["outer"])
