@@ -2,7 +2,7 @@
 
 mod doorbell;
 mod poller;
-mod readiness;
+pub mod readiness;
 pub mod sources;
 mod timers;
 

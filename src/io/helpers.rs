@@ -66,12 +66,7 @@ pub(super) fn run_as<T: Send + 'static>(
     reason: Reason,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
-    let mut caller = Caller::current();
-    // A helper that waited for another could wait for ever, once the pool is full.
-    if caller.blocks() && IS_HELPER.get() {
-        return Ok(work());
-    }
-    run_within(&mut caller, reason, Limit::uncancellable(NEVER), work)
+    run_within(&mut Caller::current(), reason, Limit::uncancellable(NEVER), work)
 }
 
 /// If `limit` ends the wait, work that has begun goes on and its result is dropped.
@@ -81,6 +76,10 @@ pub(super) fn run_within<T: Send + 'static>(
     limit: Limit,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
+    // A helper that waited for another could wait for ever, once the pool is full.
+    if limit.deadline == NEVER && caller.blocks() && IS_HELPER.get() {
+        return Ok(work());
+    }
     let call = Arc::new(Call(Mutex::new(Progress { work: Some(work), result: None, waiter: None })));
     let _errand = Errand::begin(caller.carrier());
     sanitizer::release(&*call);

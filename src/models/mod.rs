@@ -4,6 +4,7 @@
 //! wake-up shows as a deadlock, and a cancel stands in for a timeout.
 
 mod locks;
+mod readiness;
 mod scheduling;
 mod sync;
 mod waiting;

@@ -83,7 +83,7 @@ fn a_select_takes_one_of_two_items() {
         let mut item = 9;
         let place = &raw mut item;
         let case = |index: usize| Case::Channel(channels[index], Side::Receive, place);
-        let (chosen, result) = select(&mut caller(1), 2, case, Timeout::FOREVER).unwrap();
+        let (chosen, result) = select(&mut caller(1), 2, case, Caller::park, Timeout::FOREVER).unwrap();
         sender.join().unwrap();
         assert_eq!((item, result), (chosen as u8, Ok(())));
         assert_eq!([chosen, 1 - chosen].map(|index| channels[index].len(&caller(1))), [0, 1]);
