@@ -15,6 +15,7 @@
 #include "weft/future.hpp"
 #include "weft/hosted.hpp"
 #include "weft/inspect.hpp"
+#include "weft/io.hpp"
 #include "weft/local.hpp"
 #include "weft/mutex.hpp"
 #include "weft/once.hpp"
