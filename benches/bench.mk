@@ -36,7 +36,16 @@ $(BENCH_OUT)/weft-c++: $(BENCH_CXX) $(BENCH_OUT)/bench.o $(wildcard include/*.hp
 # $(call peer_needs,PROBE,WHAT) opens a recipe's line, and ends it without a program if PROBE fails.
 peer_needs = @{ $(1); } >/dev/null 2>&1 || { echo "$(@F) is left out: it needs $(2)" >&2; rm -f $@; exit 0; };
 
-$(BENCH_OUT)/go: $(wildcard $(BENCH_PEERS)/go/*) | $(BENCH_OUT)
+.PHONY: bench-http
+bench-http: target/examples/net/http_server $(BENCH_OUT)/go-http
+	$(call need,wrk,wrk)
+	@benches/http.sh $^
+
+$(BENCH_OUT)/go-http: $(BENCH_PEERS)/go/http/main.go | $(BENCH_OUT)
+	$(call need,$(GO),Go 1.26)
+	CGO_ENABLED=0 GOTOOLCHAIN=local $(GO) build -C $(BENCH_PEERS)/go -buildvcs=false -o '$(CURDIR)/$@' ./http
+
+$(BENCH_OUT)/go: $(wildcard $(BENCH_PEERS)/go/go.mod $(BENCH_PEERS)/go/*.go) | $(BENCH_OUT)
 	$(call peer_needs,GOTOOLCHAIN=local $(GO) list -C $(BENCH_PEERS)/go -buildvcs=false,Go 1.26 on PATH or in GO) \
 	CGO_ENABLED=0 GOTOOLCHAIN=local $(GO) build -C $(BENCH_PEERS)/go -buildvcs=false -o '$(CURDIR)/$@' .
 
@@ -81,5 +90,5 @@ lint-bench: $(BENCH_OUT)/venv/installed
 lint-bench-peers:
 	$(call need,$(GO),Go 1.26)
 	! "$$($(GO) env GOROOT)/bin/gofmt" -l $(BENCH_PEERS)/go | grep .
-	$(GO) vet -C $(BENCH_PEERS)/go .
+	$(GO) vet -C $(BENCH_PEERS)/go ./...
 	cargo clippy --locked $(BENCH_RUST) --target-dir $(BENCH_OUT)/cargo -- -D warnings

@@ -97,6 +97,7 @@ WORKLOADS = (
     timed("checkpoint", 50_000_000, ()),
     Workload("busy", 100, (Figure("busy", "OS threads"),), step=1, warm_after=0, repeats=False, peers=()),
     Workload("dump", 100_000, (Figure("dump", "ms"), Figure("dump_json", "ms")), warm_after=0, peers=()),
+    Workload("offload", 64, (Figure("offload", "ms"),), step=1, warm_after=0, peers=()),
     Workload("sleepers", 10_000, (Figure("sleepers", "ms"),), warm_after=0, extra_time=1, peers=()),
     Workload("frames", 10_000, (Figure("frames", "%-of-budget"),), warm_after=0, extra_time=1, peers=()),
     Workload("idle", 1, (Figure("idle", "switches/s"),), step=1, warm_after=0, extra_time=3, peers=()),
