@@ -3,15 +3,14 @@
 
 #[cfg(not(loom))]
 mod real {
-    use crate::sys::clock;
-    use rustix::thread::{MembarrierCommand, membarrier};
+    use crate::sys::{clock, os::barrier};
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst, compiler_fence};
 
     static AVAILABLE: AtomicBool = AtomicBool::new(false);
 
     /// Asks the kernel for the barrier. This is quickest while the process has one OS thread.
     pub fn enable() {
-        AVAILABLE.store(membarrier(MembarrierCommand::RegisterPrivateExpedited).is_ok(), Relaxed);
+        AVAILABLE.store(barrier::register(), Relaxed);
     }
 
     pub fn available() -> bool {
@@ -24,7 +23,7 @@ mod real {
     }
 
     pub fn heavy() {
-        if membarrier(MembarrierCommand::PrivateExpedited).is_err() {
+        if !barrier::fence_all() {
             // A sandbox has taken the call away. Every running CPU takes a timer interrupt, which is a
             // fence, within this time.
             AVAILABLE.store(false, Relaxed);

@@ -1,22 +1,9 @@
 //! Blocking an OS thread on a word of memory.
 
+#[cfg(loom)]
 use super::atomic::AtomicU32;
-
-/// Blocks while `word` holds `expected`, at most until `deadline`. It may return for no reason.
 #[cfg(not(loom))]
-pub fn wait(word: &AtomicU32, expected: u32, deadline: i64) {
-    use super::clock::{NEVER, timespec};
-    use rustix::thread::futex::{Flags, wait_bitset};
-    let deadline = (deadline != NEVER).then(|| timespec(deadline));
-    let _ = wait_bitset(word, Flags::PRIVATE, expected, deadline.as_ref(), std::num::NonZeroU32::MAX);
-}
-
-/// Wakes the OS thread that is blocked on `word`. Only the address is used, so the word may be gone.
-#[cfg(not(loom))]
-pub fn wake(word: *const AtomicU32) {
-    // SAFETY: the kernel does not read or write the word for this operation.
-    unsafe { libc::syscall(libc::SYS_futex, word, libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG, 1) };
-}
+pub use super::os::futex::{wait, wake};
 
 #[cfg(loom)]
 loom::lazy_static! {

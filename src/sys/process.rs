@@ -1,17 +1,12 @@
 //! The process as a whole: `fork` and stderr.
 
-use std::ffi::CStr;
+pub use super::os::process::on_fork_in_child;
+use super::os::process::write_stderr;
 use std::fmt::{self, Write as _};
-
-/// Has `handler` called in the child of every later `fork`.
-pub fn on_fork_in_child(handler: unsafe extern "C" fn()) {
-    // SAFETY: the library is never unloaded, so the handler stays valid.
-    unsafe { libc::pthread_atfork(None, None, Some(handler)) };
-}
 
 /// Has `handler` called when the process exits in an orderly way.
 pub fn at_exit(handler: extern "C" fn()) {
-    // SAFETY: as in `on_fork_in_child`.
+    // SAFETY: the library is never unloaded, so the handler stays valid.
     unsafe { libc::atexit(handler) };
 }
 
@@ -22,7 +17,7 @@ pub fn print_text(text: &str) {
 
 fn print_bytes(mut rest: &[u8]) {
     while !rest.is_empty() {
-        match rustix::io::retry_on_intr(|| rustix::io::write(rustix::stdio::stderr(), rest)) {
+        match write_stderr(rest) {
             Ok(written @ 1..) => rest = &rest[written..],
             _ => return,
         }
@@ -56,12 +51,4 @@ pub fn print_line(text: fmt::Arguments<'_>) {
     let mut line = Line { bytes: [0; 2048], len: 0 };
     let _ = writeln!(line, "weft: {text}");
     line.flush();
-}
-
-/// Reads the start of a kernel-made file without allocating.
-pub(super) fn read_small<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
-    use rustix::fs::{Mode, OFlags, open};
-    let file = open(path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty()).ok()?;
-    let len = rustix::io::read(&file, &mut *buffer).ok()?;
-    Some(&buffer[..len])
 }

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::{ops::ControlFlow, ops::Range, slice};
 
 /// The tables that say how to unwind one image's functions. They are copied, so that it may be unloaded.
-pub(super) struct UnwindTables {
+pub struct UnwindTables {
     pub range: Range<usize>,
     /// `.eh_frame_hdr` and `.eh_frame`, each with its address.
     pub index: (usize, Vec<u8>),
@@ -31,7 +31,7 @@ impl Image<'_> {
         let copy = |range: Range<usize>| {
             let mut bytes = vec![0; range.len()];
             // A sanitizer would object to a plain copy of the padding between constants.
-            (super::peek::read(range.start, &mut bytes) == range.len()).then_some((range.start, bytes))
+            (crate::sys::peek::read(range.start, &mut bytes) == range.len()).then_some((range.start, bytes))
         };
         let index = copy(self.segments(libc::PT_GNU_EH_FRAME).next()?)?;
         // Every linker writes version 1, and gives the frames' address as 4 bytes, relative to themselves.
@@ -54,7 +54,7 @@ fn visit_images(mut visit: impl FnMut(Image<'_>) -> ControlFlow<()>) {
     unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
 }
 
-pub(super) fn unwind_tables(address: usize) -> Option<UnwindTables> {
+pub fn unwind_tables(address: usize) -> Option<UnwindTables> {
     let mut tables = None;
     visit_images(|image| {
         if image.segment_at(address).is_none() {
@@ -67,7 +67,7 @@ pub(super) fn unwind_tables(address: usize) -> Option<UnwindTables> {
 }
 
 /// Visits the calling OS thread's thread-local variables, one image's at a time.
-pub(super) fn visit_thread_locals(mut visit: impl FnMut(Range<usize>)) {
+pub fn visit_thread_locals(mut visit: impl FnMut(Range<usize>)) {
     visit_images(|image| {
         let start = image.0.dlpi_tls_data as usize;
         if let Some(segment) = image.segments(libc::PT_TLS).next().filter(|_| start != 0) {

@@ -1,6 +1,6 @@
 //! Seeing memory faults first, and passing on those that are not weft's.
 
-use super::memory::Pages;
+use crate::sys::memory::Pages;
 use std::ffi::{c_int, c_void};
 use std::{mem, ptr, sync::OnceLock};
 

@@ -1,6 +1,6 @@
 //! A signal that the user has chosen.
 
-use super::{Errno, Result};
+use crate::sys::{Errno, Result};
 use std::ffi::c_int;
 
 /// From a number, or from a name in lower case, with or without `sig`.

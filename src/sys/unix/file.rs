@@ -1,7 +1,7 @@
 //! Files. Every call here may block.
 
-use super::Result;
-use super::net::{Descriptor, borrow, disown};
+use crate::sys::Result;
+use crate::sys::net::{Descriptor, borrow, disown};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::retry_on_intr;
 use std::ffi::{CStr, c_int};

@@ -1,8 +1,8 @@
 //! One descriptor for somebody else's event loop to watch.
 
-use super::Result;
-use super::clock::{NEVER, timespec};
-use super::net::{Descriptor, OwnedDescriptor, borrow, number};
+use crate::sys::Result;
+use crate::sys::clock::{NEVER, timespec};
+use crate::sys::net::{Descriptor, OwnedDescriptor, borrow, number};
 use rustix::event::{EventfdFlags, epoll, eventfd};
 use rustix::time::{self, Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags};
 

@@ -1,0 +1,77 @@
+//! What the kernel tells of an OS thread.
+
+pub use crate::sys::unix::os_thread::{AtExit, SignalMask, block_signals};
+use crate::sys::{Errno, Result, clock::SECOND, unwind::Registers};
+use std::{ffi::CStr, io::Write as _};
+
+pub fn current_id() -> i32 {
+    rustix::thread::gettid().as_raw_nonzero().get()
+}
+
+/// The stack that the OS gave the calling OS thread.
+pub fn stack_range() -> Result<std::ops::Range<usize>> {
+    let (mut low, mut size) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are read and destroyed only once they have been filled in.
+    unsafe {
+        let mut attributes = std::mem::zeroed();
+        match libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) {
+            0 => libc::pthread_attr_getstack(&attributes, &mut low, &mut size),
+            code => return Err(Errno(code)),
+        };
+        libc::pthread_attr_destroy(&mut attributes);
+    }
+    Ok(low as usize..low as usize + size)
+}
+
+/// An OS thread of this process. Its methods answer `None` once it has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct OsThread {
+    id: i32,
+    cpu_clock: libc::clockid_t,
+}
+
+impl OsThread {
+    pub fn current() -> Self {
+        let mut cpu_clock = 0;
+        // SAFETY: the calling thread is alive, and `cpu_clock` is writable.
+        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut cpu_clock) };
+        Self { id: current_id(), cpu_clock }
+    }
+
+    pub fn cpu_time(self) -> Option<i64> {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: `time` is writable.
+        (unsafe { libc::clock_gettime(self.cpu_clock, &mut time) } == 0)
+            .then(|| time.tv_sec * SECOND + time.tv_nsec)
+    }
+
+    pub fn id(self) -> i32 {
+        self.id
+    }
+
+    pub fn is_asleep(self) -> Option<bool> {
+        let mut buffer = [0; 64];
+        let stat = self.read("stat", &mut buffer)?;
+        // The state follows the name, which is in brackets and may contain some.
+        let state = stat.get(stat.iter().rposition(|&byte| byte == b')')? + 2)?;
+        Some(matches!(state, b'S' | b'D'))
+    }
+
+    /// The system call that it is blocked in, and what `look` makes of its registers, if it stays there meanwhile.
+    pub fn while_blocked<T>(self, look: impl FnOnce(Registers) -> T) -> Option<(Option<&'static str>, T)> {
+        let (mut buffer, mut again) = ([0; 256], [0; 256]);
+        // The call's number and arguments, or -1 in a page fault, and then two registers. Or else "running".
+        let line = self.read("syscall", &mut buffer)?;
+        let mut fields = str::from_utf8(line).ok()?.split_whitespace();
+        let call = fields.next()?.parse().ok().and_then(syscalls::Sysno::new).map(|call| call.name());
+        let mut register = || usize::from_str_radix(fields.next_back()?.strip_prefix("0x")?, 16).ok();
+        let seen = look(Registers { pc: register()?, sp: register()?, fp: None });
+        (self.read("syscall", &mut again)? == line).then_some((call, seen))
+    }
+
+    fn read<'a>(self, file: &str, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+        let mut path = [0; 64];
+        write!(&mut path[..], "/proc/self/task/{}/{file}", self.id).ok()?;
+        super::procfs::read_small(CStr::from_bytes_until_nul(&path).ok()?, buffer)
+    }
+}

@@ -1,0 +1,8 @@
+//! What the back ends for Linux and macOS share.
+
+pub mod clock;
+pub mod fault;
+pub mod file;
+pub mod os_thread;
+pub mod process;
+pub mod signal;
