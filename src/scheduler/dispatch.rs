@@ -246,7 +246,7 @@ fn call_entry(thread: &'static Thread) {
     cpu::mark_outermost_frame();
     let entry = thread.entry.get().expect("a spawn sets the entry");
     // SAFETY: the spawner vouched for the function and its argument.
-    thread.value.set(unsafe { entry(thread.value.get()) });
+    let result = unsafe { entry(thread.value.get()) };
     // SAFETY: this is the thread itself.
     if let Some(extras) = unsafe { thread.extras() } {
         if let Some(hooks) = extras.ties.hooks.get() {
@@ -254,4 +254,6 @@ fn call_entry(thread: &'static Thread) {
         }
         super::hop::end_away(extras);
     }
+    // Only now, since a hook that waits for a lock keeps its note there.
+    thread.value.set(result);
 }

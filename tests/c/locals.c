@@ -48,6 +48,27 @@ TEST(values_are_per_thread_and_destroyed_before_the_end_is_seen) {
     CHECK_EQ(destroyed, 7 + 500500);
 }
 
+static weft_mutex registry;
+
+static void unregister(void *mutex) {
+    CHECK_OK(weft_mutex_lock(mutex));
+    CHECK_OK(weft_mutex_unlock(mutex));
+}
+
+static void *register_and_return(void *result) {
+    static weft_key registration = {.destructor = unregister};
+    CHECK_OK(weft_local_set(&registration, &registry));
+    return result;
+}
+
+TEST(a_destructor_that_waits_for_a_lock_leaves_the_result_alone) {
+    CHECK_OK(weft_mutex_lock(&registry));
+    weft_thread thread = spawn(register_and_return, AS_POINTER(42));
+    AWAIT(is(thread, "parked in mutex"));
+    CHECK_OK(weft_mutex_unlock(&registry));
+    CHECK_EQ(join(thread), 42);
+}
+
 static void *set_and_clear(void *value) {
     CHECK_OK(weft_local_set(&slow, NULL));
     CHECK_OK(weft_local_set(&slow, value));
