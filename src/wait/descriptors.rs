@@ -6,7 +6,7 @@ use crate::scheduler;
 use crate::sys::Result;
 use crate::sys::clock::{self, NEVER};
 use crate::sys::poll::Probe;
-use crate::thread::{Outcome, Reason, WaitMode};
+use crate::thread::{Outcome, Reason};
 use std::sync::Arc;
 
 impl Caller {
@@ -25,7 +25,7 @@ impl Caller {
     #[inline]
     pub fn await_edge(&mut self, visits: &mut [Visit], reason: Reason, limit: Limit) -> Result {
         let (thread, poller) = (self.thread, self.poller()?);
-        thread.arm(reason, if limit.cancellable { WaitMode::Cancellable } else { WaitMode::Uncancellable });
+        self.arm_contested(reason, limit);
         let enlist = |visit: &mut Visit| visit.enlist(poller, thread, Outcome::WOKEN);
         let outcome = match visits.iter_mut().map(enlist).find(|&enlisted| enlisted != Ok(true)) {
             None if poller.is_none() => {

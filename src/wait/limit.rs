@@ -4,7 +4,7 @@ use super::{Caller, Line};
 use crate::scheduler;
 use crate::sys::clock::NEVER;
 use crate::sys::{Errno, Result};
-use crate::thread::{Outcome, Reason, WaitMode};
+use crate::thread::{Outcome, Reason};
 
 /// How long a call may wait. The clock is not read until a wait really begins.
 ///
@@ -94,8 +94,7 @@ impl Caller {
     /// [`Self::begin_wait`] for several sources.
     pub fn begin_contested_wait(&self, reason: Reason, timeout: Timeout) -> Result<Limit> {
         let limit = self.limit_for_wait(timeout)?;
-        self.thread
-            .arm(reason, if limit.cancellable { WaitMode::Cancellable } else { WaitMode::Uncancellable });
+        self.arm_contested(reason, limit);
         Ok(limit)
     }
 

@@ -117,6 +117,17 @@ impl Caller {
             (false, NEVER) => WaitMode::OneSource,
             (false, _) => WaitMode::Uncancellable,
         };
+        self.arm_as(reason, mode);
+    }
+
+    /// [`Self::arm`] for a wait that several sources may try to end.
+    #[inline(always)]
+    fn arm_contested(&self, reason: Reason, limit: Limit) {
+        self.arm_as(reason, if limit.cancellable { WaitMode::Cancellable } else { WaitMode::Uncancellable });
+    }
+
+    #[inline(always)]
+    fn arm_as(&self, reason: Reason, mode: WaitMode) {
         if let Some(carrier) = self.carrier {
             self.thread.note_start_of_wait(carrier.moment());
         }

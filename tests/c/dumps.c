@@ -37,16 +37,35 @@ static void *dump_from_here(void *arg) {
 
 TEST(a_thread_with_a_small_stack_sees_itself) { join(SPAWN(dump_from_here, NULL, .stack_size = 16 * KIB)); }
 
-TEST_ON(a_wait_is_timed_from_its_start, CARRIERS_1) {
+static void *select_nothing(void *arg) {
+    CHECK_EQ(weft_select(NULL, 0, WEFT_FOREVER), -ECANCELED);
+    return arg;
+}
+
+static void *read_nothing(void *arg) {
+    weft_socket pair[2];
+    char byte;
+    CHECK_OK(weft_socket_pair(pair));
+    CHECK_EQ(weft_socket_read(pair[0], &byte, 1, WEFT_FOREVER), -ECANCELED);
+    return arg;
+}
+
+static void check_time_of_wait(weft_fn wait) {
     join(spawn(sleep_for, AS_POINTER(300 * MS)));
     int64_t before = weft_now();
-    parked(wait_for_cancel, NULL, "sleeper", "parked");
+    parked(wait, NULL, "waiter", "parked");
     os_sleep(100 * MS);
     long millis;
     CHECK_EQ(sscanf(strstr(dump(), ", for "), ", for %ld ms", &millis), 1);
     CHECK_GE(millis, 98);
     CHECK_LE(millis, (weft_now() - before) / MS + 2);
 }
+
+TEST_ON(a_sleep_is_timed_from_its_start, CARRIERS_1) { check_time_of_wait(wait_for_cancel); }
+
+TEST_ON(a_select_is_timed_from_its_start, CARRIERS_1) { check_time_of_wait(select_nothing); }
+
+TEST_ON(a_read_is_timed_from_its_start, CARRIERS_1) { check_time_of_wait(read_nothing); }
 
 static weft_mutex mutex;
 static weft_rwlock rwlock;
