@@ -12,13 +12,16 @@ pub use process::{default, is_default, leave_faults_to_host};
 
 use crate::base::try_box;
 use crate::scheduler::{self, Scheduler};
-use crate::sys::clock::{MICROSECOND, MILLISECOND};
+use crate::sys::clock::{self, MICROSECOND, MILLISECOND, SECOND};
 use crate::sys::{Errno, Result, os_thread};
 use crate::thread::{self, Reason, Thread};
 use crate::wait::{self, Caller, Limit, Timeout};
 use crate::watchdog::{Trace, Watchdog};
 use crate::{context, inspect, sys::atomic::Mutex};
 use std::{ptr, thread::JoinHandle};
+
+/// A scan passes every thread in the process, so scans begin this many times their own length apart.
+const SCAN_SPACING: i64 = 20;
 
 /// The scheduler comes first, so that a carrier's scheduler leads to its runtime.
 #[repr(C)]
@@ -94,10 +97,14 @@ impl Runtime {
         let (mut caller, deadline) = (Caller::current(), timeout.deadline());
         self.scheduler.refuse_spawns();
         // Being told of the last end would cost every thread a shared counter, so this looks now and then.
-        let mut pause = 20 * MICROSECOND;
+        let (mut pause, mut next_scan) = (20 * MICROSECOND, 0);
         while self.scheduler.live() > 0 {
-            // Each round catches any spawn that was under way in the last.
-            self.cancel_all();
+            // Each scan catches any spawn that was under way in the last.
+            let start = clock::now();
+            if start >= next_scan {
+                self.cancel_all();
+                next_scan = start + SECOND.min(SCAN_SPACING * (clock::now() - start));
+            }
             let now = scheduler::now();
             if now >= deadline {
                 return Err(Errno::TIMEDOUT);
