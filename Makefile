@@ -41,7 +41,7 @@ sources = $(sort $(patsubst ./%,%,$(shell find . \( -name target -o -name .git \
 $(LIB): FORCE
 	$(call need,cargo,Rust 1.88 or later)
 	$(call need,$(CC),a C compiler)
-	@cargo build --release --target-dir target
+	@cargo build --release --workspace --target-dir target
 
 $(STATIC_LIB) $(HEADER): $(LIB) ;
 
@@ -70,8 +70,8 @@ drift: $(HEADER)
 lint-rust:
 	$(call need,cargo-fmt,rustfmt (rustup component add rustfmt))
 	$(call need,cargo-clippy,clippy (rustup component add clippy))
-	cargo fmt --check
-	cargo clippy --all-targets -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets -- -D warnings
 	RUSTFLAGS="--cfg loom" cargo clippy --all-targets --target-dir target/loom -- -D warnings
 
 lint-format:

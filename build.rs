@@ -8,6 +8,9 @@ mod jni;
 use std::{env, fs, path::Path};
 
 const SONAME: &str = "libweft.so.0";
+/// The C functions that `src/sys/unhooked.rs` replaces.
+const UNHOOKED: [&str; 7] =
+    ["clock_nanosleep", "close", "nanosleep", "read", "sched_yield", "write", "writev"];
 
 fn main() {
     header::generate();
@@ -16,6 +19,11 @@ fn main() {
         // Carriers and the fault handler outlive any `dlclose`, so the code must stay mapped.
         println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,{SONAME},-z,nodelete");
         link_soname();
+        for name in UNHOOKED {
+            println!(
+                "cargo::rustc-cdylib-link-arg=-Wl,--wrap={name},--defsym=__wrap_{name}=weft_unhooked_{name}"
+            );
+        }
     }
 }
 

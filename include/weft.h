@@ -256,6 +256,18 @@ typedef struct weft_fd_wait {
     int ready;
 } weft_fd_wait;
 
+typedef struct weft_fd_edge {
+    int fd;
+    /**
+     * WEFT_READABLE, WEFT_WRITABLE or both. Errors and hang-ups count as either, and urgent data as the first.
+     */
+    int events;
+    /**
+     * Set by weft_edge_mark.
+     */
+    uint64_t mark;
+} weft_fd_edge;
+
 /**
  * A result that is given once, from any thread, and wakes every waiter. It is unfinished when zeroed, and must
  * stay valid until the calls that wait for it have returned.
@@ -793,6 +805,30 @@ void weft_text_free(char *text);
  * Errors: -EINVAL for a signal that cannot be caught or that reports a fault; -EAGAIN.
  */
 int weft_dump_on_signal(int signal_number);
+
+/**
+ * Notes in `edge->mark` what has happened to `edge->fd` so far. Call it before an attempt that does not block,
+ * and weft_edge_wait if that fails. A loop of these costs less than one of weft_wait_fd. This call is
+ * async-signal-safe.
+ *
+ * Errors: -EINVAL; -EBADF if the number is negative.
+ */
+int weft_edge_mark(struct weft_fd_edge *edge);
+
+/**
+ * Waits until another attempt is worth making, because a descriptor may have become ready since its mark was
+ * set. Descriptors may be closed between waits without notice.
+ *
+ * Errors: -ETIMEDOUT; -ECANCELED; -EINVAL; -EBADF; -ENOMEM.
+ */
+int weft_edge_wait(const struct weft_fd_edge *edges, size_t count, int64_t timeout_ns);
+
+/**
+ * Ends each weft_edge_wait whose mark for `fd` was set before this call.
+ *
+ * Errors: -EBADF; -ENOMEM.
+ */
+int weft_edge_announce(int fd);
 
 /**
  * Explains a result of any weft call. The text is static, and never NULL.

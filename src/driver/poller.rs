@@ -60,6 +60,23 @@ impl Poller {
         self.queue.interrupt();
     }
 
+    /// Makes sure that the file which now has this number is registered under `key`, for as long as it is open.
+    /// Only the kernel can tell whether it is the same file as last time.
+    pub(super) fn keep(&self, descriptor: Descriptor, key: u64) -> Result {
+        let is_known = self.keys.lock().get(descriptor as usize) == Some(&key);
+        let add = if is_known {
+            self.queue.add(descriptor, key, Interest::BOTH)
+        } else {
+            self.add(descriptor, key, Interest::BOTH)
+        };
+        match add {
+            Err(Errno::EXIST) if is_known => Ok(()),
+            // A file that cannot be polled never changes.
+            Err(Errno::PERM) => Ok(()),
+            result => result,
+        }
+    }
+
     fn add(&self, descriptor: Descriptor, key: u64, interest: Interest) -> Result {
         let (mut keys, index) = (self.keys.lock(), descriptor as usize);
         let missing = (index + 1).saturating_sub(keys.len());

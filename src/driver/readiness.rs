@@ -29,6 +29,8 @@ pub enum Kind {
     OtherSocket,
     /// The program's own descriptor, for the length of one wait.
     Lent,
+    /// Whichever of the program's descriptors has this number. It is never closed.
+    Kept,
 }
 
 /// It is never freed, so a stale key is safe to try.
@@ -67,6 +69,9 @@ impl State {
     }
 
     fn watch(&mut self, poller: &Arc<Poller>, interest: Interest) -> Result {
+        if self.kind == Kind::Kept {
+            return poller.keep(self.descriptor, self.key);
+        }
         if let Some(watch) = self.watches.iter_mut().find(|watch| watch.is_with(poller)) {
             return watch.widen(poller, interest);
         }
@@ -104,6 +109,11 @@ impl Source {
         let State { descriptor, edges, kind, drained, .. } = *state;
         let (source, finding) = (self, Finding::Nothing);
         Ok(Visit { source, key, descriptor, interest, kind, edges, drained, finding, active: true })
+    }
+
+    /// How many edges it has had, unless finding out would take a wait.
+    pub fn edges(&self) -> Option<u32> {
+        self.0.try_lock().map(|state| state.edges)
     }
 
     /// Claims the threads that the edge concerns. The caller must wake them.
@@ -168,6 +178,12 @@ pub struct Visit {
 }
 
 impl Visit {
+    /// As if it had begun when the source had had that many [edges](Source::edges).
+    pub fn since(mut self, edges: u32) -> Self {
+        self.edges = edges;
+        self
+    }
+
     /// Adds the source to those of an armed thread. Returns false instead if it has had an edge, or been closed,
     /// since the visit began.
     ///

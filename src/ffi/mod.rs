@@ -13,6 +13,7 @@ mod convert;
 mod counter;
 mod descriptor;
 mod dump;
+mod edge;
 mod error;
 mod future;
 mod hosted;

@@ -2,6 +2,7 @@
 
 mod budget;
 pub mod descriptors;
+pub mod edges;
 pub mod file;
 pub mod helpers;
 pub mod lookup;
@@ -33,6 +34,7 @@ fn watch_for_forks() {
             sources::reset_after_fork();
             helpers::reset_after_fork();
         }
+        edges::reset_after_fork();
     }
     static WATCHING: AtomicBool = AtomicBool::new(false);
     if !WATCHING.load(Relaxed) && !WATCHING.swap(true, Relaxed) {

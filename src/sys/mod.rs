@@ -24,6 +24,8 @@ pub mod poll;
 pub mod process;
 pub mod sanitizer;
 pub mod tls;
+#[cfg(target_os = "linux")]
+mod unhooked;
 pub mod unwind;
 
 pub use errno::{Errno, Result, errno_location};

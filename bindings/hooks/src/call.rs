@@ -1,0 +1,111 @@
+//! What every hooked call that may wait has in common.
+
+use crate::caller;
+use crate::errno::{self, Result};
+use crate::time::{self, Backoff, MILLISECOND};
+use crate::weft::{self, Edge};
+use std::{cell::Cell, ffi::c_int};
+
+/// What a wait costs a cancelled thread, so that a loop which retries after any error does not spin.
+const CANCEL_PAUSE: i64 = 10 * MILLISECOND;
+/// How many calls in a row that do not wait are worth one look at the thread's slice.
+const CALLS_PER_CHECKPOINT: u32 = 64;
+
+thread_local!(static CALLS_WITHOUT_WAIT: Cell<u32> = const { Cell::new(0) });
+
+/// While it lives the thread keeps its OS thread, since the caller may hold addresses of thread-local variables.
+/// It leaves errno as it found it.
+pub struct Call {
+    errno: c_int,
+    has_entered: bool,
+    is_signal_handler: Option<bool>,
+    backoff: Backoff,
+}
+
+impl Call {
+    pub fn new() -> Self {
+        Self { errno: errno::get(), has_entered: false, is_signal_handler: None, backoff: Backoff::new() }
+    }
+
+    /// Returns the result in C's way: a count, or -1 with errno set.
+    pub fn run(body: impl FnOnce(&mut Self) -> Result<usize>) -> isize {
+        let mut call = Self::new();
+        let result = body(&mut call);
+        call.give_way();
+        call.errno = result.err().unwrap_or(call.errno);
+        result.map_or(-1, |count| count as isize)
+    }
+
+    /// Must come before anything that can switch.
+    pub fn may_park(&mut self) -> bool {
+        if self.is_signal_handler.is_none() {
+            CALLS_WITHOUT_WAIT.set(0);
+            let is_signal_handler = *self.is_signal_handler.insert(caller::is_signal_handler());
+            self.has_entered = !is_signal_handler && weft::weft_stay_enter() == 0;
+        }
+        self.is_signal_handler == Some(false)
+    }
+
+    /// Threads that are parked in hooks cannot move to another carrier, so this one must not keep them waiting.
+    fn give_way(&mut self) {
+        if CALLS_WITHOUT_WAIT.replace(CALLS_WITHOUT_WAIT.get() + 1) >= CALLS_PER_CHECKPOINT && self.may_park()
+        {
+            weft::weft_checkpoint();
+        }
+    }
+
+    /// The longest wait before another attempt, where readiness does not tell when one is due.
+    pub fn pause(&mut self) -> i64 {
+        self.backoff.pause()
+    }
+
+    /// Waits for up to `span`, or until another attempt is worth making.
+    pub fn wait(&mut self, edges: &[Edge], span: i64) -> Result {
+        if !self.may_park() {
+            // SAFETY: the time is readable.
+            unsafe { libc::syscall(libc::SYS_nanosleep, &time::to_timespec(span.min(self.pause())), 0usize) };
+            return Ok(());
+        }
+        match weft::wait(edges, span) {
+            Ok(()) | Err(libc::ETIMEDOUT | libc::EBADF) => Ok(()),
+            Err(libc::ECANCELED) => {
+                weft::sleep(CANCEL_PAUSE);
+                Err(libc::ECANCELED)
+            }
+            // The descriptors cannot be watched, perhaps because the process has none left for a poller.
+            Err(_) => {
+                weft::sleep(span.min(self.pause()));
+                Ok(())
+            }
+        }
+    }
+
+    /// Makes a call that cannot be made without blocking, and takes over the errno that it leaves.
+    ///
+    /// # Safety
+    /// As for [`weft::on_helper`].
+    pub unsafe fn offload<T>(mut self, real: impl FnOnce() -> T) -> T {
+        // SAFETY: the caller's promise.
+        let result = unsafe { self.block(real) };
+        self.errno = errno::get();
+        result
+    }
+
+    /// Makes a call that may block.
+    ///
+    /// # Safety
+    /// As for [`weft::on_helper`].
+    pub unsafe fn block<T>(&mut self, real: impl FnOnce() -> T) -> T {
+        // SAFETY: the caller's promise.
+        if self.may_park() { unsafe { weft::on_helper(real) } } else { real() }
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        errno::set(self.errno);
+        if self.has_entered {
+            weft::weft_stay_leave();
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! The calls that take a number away from its file.
+
+use crate::lease::closing;
+use std::ffi::c_int;
+
+hooks_for_all_threads! {
+    fn close(fd: c_int) -> c_int {
+        closing(fd, || close::real(fd))
+    }
+
+    fn dup2(from: c_int, to: c_int) -> c_int {
+        closing(to, || dup2::real(from, to))
+    }
+
+    fn dup3(from: c_int, to: c_int, flags: c_int) -> c_int {
+        closing(to, || dup3::real(from, to, flags))
+    }
+}

@@ -1,0 +1,132 @@
+//! One blocking call on one descriptor, made of attempts that do not block.
+//!
+//! Nothing is remembered about a descriptor, and its flags are left alone. The kernel is asked each time whether it
+//! blocks and for how long, so no change can go unnoticed, whoever makes it.
+
+use crate::call::Call;
+use crate::errno::{self, Result};
+use crate::lease::Lease;
+use crate::time::{self, Deadline, NEVER};
+use crate::weft::{Edge, READABLE};
+use libc::{EAGAIN, POLLERR, POLLHUP, POLLIN, POLLOUT, SO_RCVTIMEO, SO_SNDTIMEO};
+use std::ffi::{c_int, c_short};
+
+/// The value of a socket's option, for which zero bytes must be valid.
+pub fn option<T: Copy>(fd: c_int, name: c_int) -> Result<T> {
+    let mut len = size_of::<T>() as libc::socklen_t;
+    // SAFETY: the options in use are plain numbers, and the place has that length.
+    unsafe {
+        let mut value: T = std::mem::zeroed();
+        errno::check(libc::getsockopt(fd, libc::SOL_SOCKET, name, (&raw mut value).cast(), &mut len))?;
+        Ok(value)
+    }
+}
+
+/// False also for a descriptor that is not open.
+pub fn blocks(fd: c_int) -> bool {
+    // SAFETY: the call takes only numbers.
+    unsafe { libc::fcntl(fd, libc::F_GETFL) & libc::O_NONBLOCK == 0 }
+}
+
+/// What `poll` reports at this moment.
+pub fn probe(fd: c_int, events: c_short) -> c_short {
+    let mut entry = libc::pollfd { fd, events, revents: 0 };
+    // SAFETY: it is an array of one, and the time is readable.
+    unsafe {
+        libc::syscall(libc::SYS_ppoll, &raw mut entry, 1usize, &mut time::to_timespec(0), 0usize, 0usize)
+    };
+    if fd < 0 { libc::POLLNVAL } else { entry.revents }
+}
+
+/// Whether a connection has failed. Any attempt would use up the error.
+pub fn has_failed(fd: c_int) -> bool {
+    probe(fd, 0) == POLLERR | POLLHUP
+}
+
+pub struct Operation<'a> {
+    pub call: &'a mut Call,
+    /// Readiness does not tell when an attempt may succeed.
+    pub is_blind: bool,
+    edge: Edge,
+    events: c_int,
+    /// Set at the first wait, unless it was given.
+    deadline: Option<Deadline>,
+    lease: Option<Lease>,
+}
+
+impl<'a> Operation<'a> {
+    pub fn new(call: &'a mut Call, fd: c_int, events: c_int) -> Self {
+        Self { call, is_blind: false, edge: Edge::after_now(fd, events), events, deadline: None, lease: None }
+    }
+
+    /// For a call that has its own timeout, and ignores the descriptor's flags.
+    pub fn until(mut self, deadline: Deadline) -> Self {
+        self.deadline = Some(deadline);
+        self
+    }
+
+    /// The number that stood for the file at the last attempt.
+    pub fn fd(&self) -> c_int {
+        self.edge.fd
+    }
+
+    pub fn attempt<T>(&mut self, attempt: impl FnOnce(c_int) -> T) -> T {
+        let Some(lease) = &self.lease else { return attempt(self.edge.fd) };
+        lease.with(|fd| {
+            self.edge = Edge::after_now(fd, self.events);
+            attempt(fd)
+        })
+    }
+
+    /// Waits until another attempt is worth making. Fails with EAGAIN if the real call would not wait any more.
+    pub fn wait(&mut self) -> Result {
+        let fd = self.fd();
+        let deadline = match self.deadline {
+            Some(deadline) => deadline,
+            None if !blocks(fd) => return Err(EAGAIN),
+            None => {
+                let timeout = option(fd, if self.events == READABLE { SO_RCVTIMEO } else { SO_SNDTIMEO });
+                let span = timeout.map(|timeout| time::of_timeval(&timeout)).ok().filter(|&span| span > 0);
+                *self.deadline.insert(Deadline::after(span.unwrap_or(NEVER)))
+            }
+        };
+        let left = Some(deadline.left()).filter(|&left| left > 0).ok_or(EAGAIN)?;
+        if self.call.may_park() {
+            self.lease.get_or_insert_with(|| Lease::new(fd));
+        }
+        let span = if self.is_blind { left.min(self.call.pause()) } else { left };
+        self.call.wait(std::slice::from_ref(&self.edge), span)
+    }
+
+    /// Repeats `attempt` while it gives EAGAIN.
+    pub fn retry<T>(&mut self, mut attempt: impl FnMut(c_int) -> Result<T>) -> Result<T> {
+        loop {
+            match self.attempt(&mut attempt) {
+                Err(EAGAIN) => self.wait()?,
+                result => return result,
+            }
+        }
+    }
+
+    /// For a call that has no form which never blocks. Another process may get there first, so even when the
+    /// descriptor is ready the call goes to a helper. Threads take turns, so that one helper is enough.
+    ///
+    /// # Safety
+    /// `real` does not mind which OS thread it runs on.
+    pub unsafe fn when_ready(mut self, real: impl FnOnce(c_int) -> isize) -> Result<usize> {
+        let fd = self.fd();
+        if !blocks(fd) || !self.call.may_park() {
+            return errno::check(real(fd));
+        }
+        self.lease.get_or_insert_with(|| Lease::new(fd));
+        let events = if self.events == READABLE { POLLIN } else { POLLOUT };
+        while self.attempt(|fd| probe(fd, events)) == 0
+            || !self.lease.as_ref().is_some_and(|lease| lease.take_turn(self.events))
+        {
+            self.wait()?;
+        }
+        let fd = self.fd();
+        // SAFETY: the caller's promise.
+        unsafe { self.call.block(|| errno::check(real(fd))) }
+    }
+}

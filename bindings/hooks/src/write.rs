@@ -1,0 +1,142 @@
+//! The `write` and `send` families. A blocking write goes on until all of it is written.
+
+use crate::call::Call;
+use crate::errno::{Result, check};
+use crate::operation::{Operation, has_failed, option};
+use crate::transfer::{buffer, buffers, complete, message, on_file};
+use crate::weft::WRITABLE;
+use libc::{EAGAIN, ENOTSOCK, MSG_DONTWAIT, iovec, mmsghdr, msghdr, sockaddr, socklen_t};
+use std::ffi::{c_int, c_uint, c_void};
+use std::ptr::null;
+
+hooks! {
+    fn write(fd: c_int, start: *const c_void, len: usize) -> isize {
+        let part = buffer(start, len);
+        Call::run(|call| match send_to(call, fd, part, 0, null(), 0) {
+            Err(ENOTSOCK) => write_file(call, fd, &message(&part, 1), |fd| write::real(fd, start, len)),
+            result => result,
+        })
+    }
+
+    fn writev(fd: c_int, parts: *const iovec, count: c_int) -> isize {
+        if !(1..=libc::UIO_MAXIOV).contains(&count) {
+            return writev::real(fd, parts, count);
+        }
+        let message = message(parts, count as usize);
+        Call::run(|call| match send_message(call, fd, &message, 0) {
+            Err(ENOTSOCK) => write_file(call, fd, &message, |fd| writev::real(fd, parts, count)),
+            result => result,
+        })
+    }
+
+    fn send(fd: c_int, start: *const c_void, len: usize, flags: c_int) -> isize {
+        Call::run(|call| send_to(call, fd, buffer(start, len), flags, null(), 0))
+    }
+
+    fn sendto(fd: c_int, start: *const c_void, len: usize, flags: c_int, to: *const sockaddr, to_len: socklen_t) -> isize {
+        Call::run(|call| send_to(call, fd, buffer(start, len), flags, to, to_len))
+    }
+
+    fn sendmsg(fd: c_int, message: *const msghdr, flags: c_int) -> isize {
+        Call::run(|call| send_message(call, fd, message, flags))
+    }
+
+    fn sendmmsg(fd: c_int, messages: *mut mmsghdr, count: c_uint, flags: c_int) -> c_int {
+        if flags & MSG_DONTWAIT != 0 || count == 0 || messages.is_null() {
+            return sendmmsg::real(fd, messages, count, flags);
+        }
+        Call::run(|call| {
+            let messages = std::slice::from_raw_parts_mut(messages, count.min(libc::UIO_MAXIOV as c_uint) as usize);
+            for (index, one) in messages.iter_mut().enumerate() {
+                match send_message(call, fd, &one.msg_hdr, flags) {
+                    Ok(sent) => one.msg_len = sent as c_uint,
+                    Err(error) => return if index == 0 { Err(error) } else { Ok(index) },
+                }
+                if (one.msg_len as usize) < crate::transfer::total(buffers(&one.msg_hdr)) {
+                    return Ok(index + 1);
+                }
+            }
+            Ok(messages.len())
+        }) as c_int
+    }
+}
+
+unsafe fn write_file(
+    call: &mut Call,
+    fd: c_int,
+    whole: &msghdr,
+    real: impl FnOnce(c_int) -> isize,
+) -> Result<usize> {
+    // SAFETY: the hook's arguments.
+    unsafe {
+        let attempt =
+            |fd, parts, count: usize| check(libc::pwritev2(fd, parts, count as c_int, -1, libc::RWF_NOWAIT));
+        let without_waiting = |operation: &mut Operation| {
+            let count = operation.retry(|fd| attempt(fd, whole.msg_iov, whole.msg_iovlen))?;
+            Ok(complete(operation, buffers(whole), count, |fd, rest| attempt(fd, rest.as_ptr(), rest.len())))
+        };
+        on_file(call, fd, WRITABLE, without_waiting, real)
+    }
+}
+
+unsafe fn send_to(
+    call: &mut Call,
+    fd: c_int,
+    part: iovec,
+    flags: c_int,
+    to: *const sockaddr,
+    to_len: socklen_t,
+) -> Result<usize> {
+    let whole = msghdr { msg_name: to.cast_mut().cast(), ..message(&part, 1) };
+    // SAFETY: the hook's arguments.
+    unsafe {
+        send_all(call, fd, &whole, flags, |fd, flags| {
+            sendto::real(fd, part.iov_base, part.iov_len, flags, to, to_len)
+        })
+    }
+}
+
+unsafe fn send_message(call: &mut Call, fd: c_int, whole: *const msghdr, flags: c_int) -> Result<usize> {
+    // SAFETY: the hook's arguments.
+    unsafe { send_all(call, fd, whole, flags, |fd, flags| sendmsg::real(fd, whole, flags)) }
+}
+
+/// `real` sends `whole` from its start, with the address and the control data.
+unsafe fn send_all(
+    call: &mut Call,
+    fd: c_int,
+    whole: *const msghdr,
+    flags: c_int,
+    real: impl Fn(c_int, c_int) -> isize,
+) -> Result<usize> {
+    if flags & MSG_DONTWAIT != 0 {
+        return check(real(fd, flags));
+    }
+    // SAFETY: `whole` is read only after the kernel has accepted it, and `real` is a system call.
+    unsafe {
+        if flags & libc::MSG_FASTOPEN != 0 {
+            return call.block(|| check(real(fd, flags)));
+        }
+        let mut operation = Operation::new(call, fd, WRITABLE);
+        let attempt = |fd| check(real(fd, flags | MSG_DONTWAIT));
+        let count = match attempt(fd) {
+            Err(EAGAIN) => {
+                // A local socket hears only of the receiver that it is connected to.
+                operation.is_blind =
+                    !(*whole).msg_name.is_null() && option(fd, libc::SO_DOMAIN) == Ok(libc::AF_UNIX);
+                operation.wait()?;
+                operation.retry(attempt)?
+            }
+            result => result?,
+        };
+        // A send that has made progress leaves the error, and the signal, to the next.
+        let flags = flags | MSG_DONTWAIT | libc::MSG_NOSIGNAL;
+        Ok(complete(&mut operation, buffers(&*whole), count, |fd, rest| {
+            if has_failed(fd) {
+                Ok(0)
+            } else {
+                check(sendmsg::real(fd, &message(rest.as_ptr(), rest.len()), flags))
+            }
+        }))
+    }
+}
