@@ -7,6 +7,7 @@
 use super::stack::Stack;
 use crate::base::{Global, Linked, Links, List};
 use crate::sys::{clock, memory};
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 pub(super) const UNGUARDED: u8 = 0;
@@ -33,6 +34,10 @@ struct Guards {
 
 const NO_GUARDS: Guards = Guards { holders: List::new(), count: 0, limit: 0 };
 static GUARDS: Global<Guards> = Global::new(NO_GUARDS);
+/// The guards in the set, and those that the child of a `fork` has inherited and cannot move.
+static IN_PROCESS: AtomicUsize = AtomicUsize::new(0);
+/// Such a child may always have this many of its own.
+const FEWEST: usize = 256;
 
 impl Stack {
     /// Guards the stack until [`Self::release_guard`]. Returns false if the guard is permanent, in which case
@@ -83,7 +88,7 @@ impl Guards {
             // Half of the mappings stay with the program.
             self.limit = (memory::mapping_limit() / 4).max(1);
         }
-        if self.count >= self.limit {
+        if IN_PROCESS.load(Relaxed) >= self.limit && self.count >= FEWEST.min(self.limit) {
             self.take_one();
         }
         // SAFETY: the guard range is this stack's, and holds no data.
@@ -95,6 +100,7 @@ impl Guards {
         stack.guard_state.store(IN_USE, Relaxed);
         self.holders.push_back(stack);
         self.count += 1;
+        IN_PROCESS.fetch_add(1, Relaxed);
         true
     }
 
@@ -116,6 +122,7 @@ impl Guards {
     fn remove(&mut self, stack: &Stack) {
         self.holders.remove(stack);
         self.count -= 1;
+        IN_PROCESS.fetch_sub(1, Relaxed);
         // SAFETY: the range holds no data. Whoever runs the stack next waits for this lock, and guards it again.
         let _ = unsafe { stack.guard().set_accessible(true) };
     }
