@@ -29,7 +29,7 @@ impl<T> UnsafeCell<T> {
     }
 }
 
-/// A mutex without poisoning: a panic ends the process.
+/// A mutex that is held only briefly. It has no poisoning: a panic ends the process.
 pub struct Mutex<T>(sync::Mutex<T>);
 
 impl<T> Mutex<T> {
@@ -37,7 +37,16 @@ impl<T> Mutex<T> {
         Self(sync::Mutex::new(value))
     }
 
+    #[inline]
     pub fn lock(&self) -> MutexGuard<'_, T> {
+        if cfg!(loom) { self.wait() } else { self.0.try_lock().unwrap_or_else(|_| self.wait()) }
+    }
+
+    #[cold]
+    fn wait(&self) -> MutexGuard<'_, T> {
+        // A long wait means that the holder has lost its CPU, which is no pin.
+        #[cfg(not(loom))]
+        let _held_up = super::os_thread::HeldUp::begin();
         self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
