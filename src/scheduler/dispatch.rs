@@ -56,9 +56,7 @@ impl Carrier {
     /// Makes a thread that has not run yet run next, if it is queued here.
     #[inline(always)]
     pub fn promote(&self, thread: &'static Thread) {
-        if self.scheduler.owns(thread) {
-            self.queue.promote(self.token(), thread);
-        }
+        self.queue.promote(self.token(), thread, || self.scheduler.owns(thread));
     }
 
     #[inline(always)]

@@ -155,11 +155,13 @@ impl RunQueue {
         )
     }
 
-    /// Makes a thread of this scheduler run next, if it is marked as being in the line. Only for the owner.
+    /// Makes a thread run next, if it is marked as being in the line. Only for the owner.
+    ///
+    /// Each scheduler has the same marks. `is_ours` is asked last, since the block may have been reused in another.
     #[inline(always)]
-    pub fn promote(&self, key: Key, thread: &'static Thread) {
+    pub fn promote(&self, key: Key, thread: &'static Thread, is_ours: impl FnOnce() -> bool) {
         self.ready.with(key, |ready| {
-            if thread.queued_on.load(Relaxed) == self.mark {
+            if thread.queued_on.load(Relaxed) == self.mark && is_ours() {
                 thread.queued_on.store(0, Relaxed);
                 ready.line.remove(thread);
                 ready.push(thread, Place::Next);
