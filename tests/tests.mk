@@ -96,5 +96,8 @@ $(LINKING)/static: $(LINKING)/linked.o $(LINKING)/juggle.o $(TEST_INPUTS) $(STAT
 $(LINKING)/plugin.so: $(LINKING)/juggle.o $(LIB)
 	@$(COMPILE_CXX) -shared $< $(LINK_WEFT) -o $@
 
-$(LINKING)/host: tests/linking/host.c $(LINKING)/plugin.so $(TEST_INPUTS)
-	@$(COMPILE_C) -Itests/support -DPLUGIN='"$(CURDIR)/$(LINKING)/plugin.so"' $< $(HARNESS) $(LINK_WEFT) -o $@
+$(LINKING)/eager.so: tests/linking/eager.cpp $(LINKING)/juggle.o $(TEST_HEADERS) $(LIB)
+	@$(COMPILE_CXX) -fPIC -shared $< $(filter %.o,$^) $(LINK_WEFT) -o $@
+
+$(LINKING)/host: tests/linking/host.c $(LINKING)/plugin.so $(LINKING)/eager.so $(TEST_INPUTS)
+	@$(COMPILE_C) -Itests/support -DPLUGINS='"$(CURDIR)/$(LINKING)/"' $< $(HARNESS) $(LINK_WEFT) -o $@

@@ -27,3 +27,11 @@ pub fn try_box<T>(value: T) -> Result<Box<T>> {
         Ok(Box::from_raw(place))
     }
 }
+
+/// `count` items from `make`, or an error where `vec!` would abort.
+pub fn try_vec<T>(count: usize, make: impl FnMut() -> T) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(count)?;
+    items.resize_with(count, make);
+    Ok(items)
+}

@@ -1,7 +1,7 @@
 //! The process's sources, found by key. A key is a generation above an index, and the table only grows.
 
 use super::readiness::{Kind, Source};
-use crate::base::Global;
+use crate::base::{Global, try_vec};
 use crate::sys::net::Descriptor;
 use crate::sys::{Errno, Result};
 use crate::thread::Batch;
@@ -56,9 +56,7 @@ fn grow(free: &mut Vec<u64>) -> Result {
     let place = CHUNKS.get(used).ok_or(Errno::MFILE)?;
     let indexes = used * PER_CHUNK..(used + 1) * PER_CHUNK;
     free.try_reserve(indexes.end)?;
-    let mut chunk = Vec::new();
-    chunk.try_reserve_exact(PER_CHUNK)?;
-    chunk.resize_with(PER_CHUNK, Source::new);
+    let chunk = try_vec(PER_CHUNK, Source::new)?;
     CHUNKS_USED.store(used + 1, Relaxed);
     place.store(chunk.leak().as_mut_ptr(), Release);
     free.extend(indexes.rev().map(|index| GENERATION + index as u64));

@@ -72,7 +72,9 @@ impl Vm {
         ATTACHMENT.try_with(|attachment| _ = attachment.get_or_init(|| Attachment(self))).ok()?;
         let name = match Carrier::current() {
             Some(carrier) => format!("weft-carrier-{}", carrier.index()),
-            None => std::thread::current().name().unwrap_or("weft-caller").to_owned(),
+            None => crate::sys::os_thread::own_name()
+                .filter(|name| name.starts_with("weft-"))
+                .unwrap_or_else(|| "weft-caller".into()),
         };
         let name = CString::new(name).ok()?;
         let mut arguments = sys::JavaVMAttachArgs {

@@ -22,7 +22,7 @@ fn each_thread_leaves_a_queue_once_and_a_bound_one_is_not_stolen() {
             let mut stolen = queue.steal(None, Some(&RunQueue::new(1)), 2, true);
             iter::from_fn(|| stolen.pop()).collect::<Vec<_>>()
         });
-        queue.promote(key, threads[2]);
+        queue.promote(key, threads[2], || true);
         queue.push(key, threads[3], Place::Next);
         let mut seen: Vec<_> = iter::from_fn(|| queue.pop(key)).collect();
         assert!(seen.iter().any(|&thread| ptr::eq(thread, threads[0])));
@@ -34,7 +34,7 @@ fn each_thread_leaves_a_queue_once_and_a_bound_one_is_not_stolen() {
 }
 
 fn roster_of(width: usize) -> (&'static Roster, Vec<&'static Signal>) {
-    let roster = leak(Roster::new(width, 0, leak(Signal::new())));
+    let roster = leak(Roster::new(width, 0, leak(Signal::new())).unwrap());
     let signals: Vec<_> = (0..width).map(|_| leak(Signal::new())).collect();
     signals.iter().enumerate().for_each(|(index, signal)| roster.occupy(index, signal));
     (roster, signals)

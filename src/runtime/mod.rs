@@ -18,7 +18,7 @@ use crate::thread::{self, Reason, Thread};
 use crate::wait::{self, Caller, Limit, Timeout};
 use crate::watchdog::{Trace, Watchdog};
 use crate::{context, inspect, sys::atomic::Mutex};
-use std::{ptr, thread::JoinHandle};
+use std::ptr;
 
 /// A scan passes every thread in the process, so scans begin this many times their own length apart.
 const SCAN_SPACING: i64 = 20;
@@ -28,7 +28,7 @@ const SCAN_SPACING: i64 = 20;
 pub struct Runtime {
     pub scheduler: Scheduler,
     pub watchdog: Watchdog,
-    watchdog_thread: Mutex<Option<JoinHandle<()>>>,
+    watchdog_thread: Mutex<Option<os_thread::JoinHandle>>,
     hosting: Option<hosted::Hosting>,
     /// Tells whether it was made before a `fork`.
     generation: u32,
@@ -38,7 +38,7 @@ impl Runtime {
     /// The result is valid until [`Self::free`] succeeds.
     pub fn new(config: &Config) -> Result<&'static Self> {
         let tracer = inspect::trace::is_open().then_some(inspect::trace::record_switch as _);
-        let mut scheduler = Scheduler::new(config.carriers, config.max_spares).observed_by(tracer);
+        let mut scheduler = Scheduler::new(config.carriers, config.max_spares)?.observed_by(tracer);
         if let Some(HostedConfig { seed, time }) = config.hosted {
             scheduler = scheduler.hosted(seed, time != Time::Real);
         }
@@ -60,7 +60,7 @@ impl Runtime {
             return self.scheduler.start_hosted();
         }
         self.scheduler.start()?;
-        let watchdog = os_thread::start("weft-watchdog".into(), self.watchdog.prepare(&self.scheduler))?;
+        let watchdog = os_thread::start("weft-watchdog".into(), self.watchdog.prepare(&self.scheduler)?)?;
         *self.watchdog_thread.lock() = Some(watchdog);
         Ok(())
     }
@@ -134,7 +134,7 @@ impl Runtime {
     unsafe fn destroy(&'static self) {
         self.watchdog.stop(&self.scheduler);
         if let Some(watchdog) = self.watchdog_thread.lock().take() {
-            let _ = watchdog.join();
+            watchdog.join();
         }
         self.scheduler.stop();
         inspect::dismiss(&self.scheduler);

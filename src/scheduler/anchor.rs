@@ -1,6 +1,7 @@
 //! The parts of a carrier that others may touch after its runtime has been freed.
 
-use crate::base::{Global, Signal, Token};
+use crate::base::{Global, Signal, Token, try_box};
+use crate::sys::Result;
 use crossbeam_utils::CachePadded;
 
 struct Parts {
@@ -14,9 +15,9 @@ static UNUSED: Global<Vec<&'static Parts>> = Global::new(Vec::new());
 pub struct Anchor(&'static Parts);
 
 impl Anchor {
-    pub fn new() -> Self {
-        let make = || &*Box::leak(Box::new(Parts { token: Token::new().into(), signal: Signal::new() }));
-        Self(UNUSED.lock().pop().unwrap_or_else(make))
+    pub fn new() -> Result<Self> {
+        let make = || Ok(&*Box::leak(try_box(Parts { token: Token::new().into(), signal: Signal::new() })?));
+        UNUSED.lock().pop().map_or_else(make, Ok).map(Self)
     }
 
     #[inline(always)]
@@ -31,7 +32,10 @@ impl Anchor {
 
 impl Drop for Anchor {
     fn drop(&mut self) {
-        UNUSED.lock().push(self.0);
+        let mut unused = UNUSED.lock();
+        if unused.try_reserve(1).is_ok() {
+            unused.push(self.0);
+        }
     }
 }
 

@@ -74,7 +74,7 @@ impl Carrier {
             counters: Counters::default(),
             due: AtomicU64::new(0),
             running: AtomicPtr::new(ptr::null_mut()),
-            anchor: Anchor::new(),
+            anchor: Anchor::new()?,
             queue: RunQueue::new(index),
             scheduler,
             timers: &scheduler.timers[index % scheduler.width()],

@@ -1,30 +1,30 @@
 //! The OS threads behind the carriers.
 
 use super::{Carrier, Scheduler};
-use crate::base::try_box;
+use crate::base::{try_box, try_vec};
 use crate::sys::atomic::{Acquire, AtomicUsize, Mutex, Release};
 use crate::sys::cpu::FloatState;
-use crate::sys::os_thread::{self, OsThread, SignalMask};
+use crate::sys::os_thread::{self, JoinHandle, OsThread, SignalMask};
 use crate::sys::{Result, fault::HandlerStack, sanitizer, tls};
-use std::{ptr, sync::OnceLock, thread::JoinHandle};
+use std::{ptr, sync::OnceLock};
 
 pub struct Crew {
     /// Filled from the front. A retired spare's carrier stays, for the next one.
     carriers: Box<[OnceLock<Box<Carrier>>]>,
     len: AtomicUsize,
-    handles: Mutex<Vec<Option<JoinHandle<()>>>>,
+    handles: Mutex<Vec<Option<JoinHandle>>>,
     /// That of whoever made the runtime, as for any OS thread that it had started itself.
     signal_mask: SignalMask,
 }
 
 impl Crew {
-    pub fn new(limit: usize) -> Self {
-        Self {
-            carriers: (0..limit).map(|_| OnceLock::new()).collect(),
+    pub fn new(limit: usize) -> Result<Self> {
+        Ok(Self {
+            carriers: try_vec(limit, OnceLock::new)?.into(),
             len: AtomicUsize::new(0),
-            handles: Mutex::new((0..limit).map(|_| None).collect()),
+            handles: Mutex::new(try_vec(limit, || None)?),
             signal_mask: SignalMask::current(),
-        }
+        })
     }
 }
 
@@ -58,7 +58,7 @@ impl Scheduler {
     fn start_carrier(&'static self, index: usize) -> Result {
         let mut handles = self.crew.handles.lock();
         if let Some(retired) = handles[index].take() {
-            let _ = retired.join();
+            retired.join();
         }
         let carrier = self.make_carrier(index)?;
         let handle = os_thread::start(format!("weft-{index}"), || sanitizer::unseen(|| carrier.main()));
@@ -85,7 +85,7 @@ impl Scheduler {
     pub fn stop(&self) {
         self.roster.stop();
         for handle in self.crew.handles.lock().iter_mut().filter_map(Option::take) {
-            let _ = handle.join();
+            handle.join();
         }
     }
 }

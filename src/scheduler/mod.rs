@@ -45,8 +45,9 @@ pub use spawn::{Launch, wake, wake_all};
 pub use time::{Errand, block_until, now};
 pub use upkeep::next_job;
 
-use crate::base::Signal;
+use crate::base::{Signal, try_vec};
 use crate::driver::{Poller, Timers};
+use crate::sys::Result;
 use crate::sys::atomic::{Acquire, AtomicBool, AtomicU64, Relaxed, SeqCst};
 use crate::thread::Thread;
 use anchor::Anchor;
@@ -73,12 +74,12 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(carriers: usize, max_spares: usize) -> Self {
-        let watchdog = Anchor::new();
-        Self {
-            roster: Roster::new(carriers, max_spares, watchdog.signal()),
-            crew: Crew::new(carriers + max_spares),
-            timers: (0..carriers).map(|_| CachePadded::new(Timers::new())).collect(),
+    pub fn new(carriers: usize, max_spares: usize) -> Result<Self> {
+        let watchdog = Anchor::new()?;
+        Ok(Self {
+            roster: Roster::new(carriers, max_spares, watchdog.signal())?,
+            crew: Crew::new(carriers + max_spares)?,
+            timers: try_vec(carriers, || CachePadded::new(Timers::new()))?.into(),
             poller: OnceLock::new(),
             closing: AtomicBool::new(false),
             spawned_outside: CachePadded::new(AtomicU64::new(0)),
@@ -88,7 +89,7 @@ impl Scheduler {
             ended_away: AtomicU64::new(0),
             host: None,
             virtual_clock: None,
-        }
+        })
     }
 
     /// Has `observer` told of every switch.

@@ -1,10 +1,10 @@
 //! Which carriers are awake, and the queue that they share.
 
 use super::queue::MOST_MOVED;
-use crate::base::Signal;
+use crate::base::{Signal, try_vec};
 use crate::driver::{Doorbell, Poller};
 use crate::sys::atomic::{AtomicBool, AtomicU64, AtomicUsize, Mutex, MutexGuard, Relaxed, SeqCst, fence};
-use crate::sys::sanitizer;
+use crate::sys::{Result, sanitizer};
 use crate::thread::Batch;
 use crossbeam_utils::CachePadded;
 use std::sync::Arc;
@@ -74,20 +74,19 @@ impl Book {
 }
 
 impl Roster {
-    pub fn new(width: usize, max_spares: usize, watchdog: &'static Signal) -> Self {
-        let book = Book {
-            seats: vec![(Duty::Vacant, None); width + max_spares],
-            sleepers: [width, max_spares].map(Vec::with_capacity),
-            ..Book::default()
-        };
-        Self {
+    pub fn new(width: usize, max_spares: usize, watchdog: &'static Signal) -> Result<Self> {
+        let mut book =
+            Book { seats: try_vec(width + max_spares, || (Duty::Vacant, None))?, ..Book::default() };
+        book.sleepers[0].try_reserve_exact(width)?;
+        book.sleepers[1].try_reserve_exact(max_spares)?;
+        Ok(Self {
             hands: AtomicU64::new(NONE_TO_WAKE).into(),
             shared_len: AtomicUsize::new(0).into(),
             too_many_spares: AtomicBool::new(false),
             width,
             watchdog,
             book: Mutex::new(book).into(),
-        }
+        })
     }
 
     /// Brings the atomics up to date with the book.

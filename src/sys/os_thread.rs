@@ -1,24 +1,27 @@
 //! Starting OS threads, and looking at one from another without disturbing it.
 
 use super::os::os_thread::current_id;
-pub use super::os::os_thread::{AtExit, OsThread, SignalMask, block_signals, stack_range};
+pub use super::os::os_thread::{AtExit, OsThread, SignalMask, block_signals, own_name, stack_range};
+pub use super::os::spawn::JoinHandle;
+use super::os::spawn::spawn;
 use super::{Errno, Result, sanitizer};
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
-use std::thread::{Builder, JoinHandle};
 
-pub fn start(name: String, main: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
-    Builder::new().name(name).spawn(main).map_err(|_| Errno::AGAIN)
+pub fn start(name: String, main: impl FnOnce() + Send + 'static) -> Result<JoinHandle> {
+    // SAFETY: it borrows nothing.
+    unsafe { spawn(name, main) }
 }
 
 /// Runs one of weft's own chores on a new OS thread, and waits for it.
 pub fn run<T: Send>(name: String, work: impl FnOnce() -> T + Send) -> Result<T> {
-    std::thread::scope(|scope| {
-        let helper = Builder::new().name(name).spawn_scoped(scope, || {
-            block_signals();
-            sanitizer::unseen(work)
-        });
-        helper.ok().and_then(|helper| helper.join().ok()).ok_or(Errno::AGAIN)
-    })
+    let mut result = None;
+    let main = || {
+        block_signals();
+        sanitizer::unseen(|| result = Some(work()));
+    };
+    // SAFETY: it is joined at once.
+    unsafe { spawn(name, main) }?.join();
+    result.ok_or(Errno::AGAIN)
 }
 
 /// While it lives, the calling OS thread sleeps only because another, which it needs, is waiting for a CPU.

@@ -73,9 +73,9 @@ impl Watchdog {
     }
 
     /// Allocates all that it needs, and returns the body of its OS thread.
-    pub fn prepare(&'static self, scheduler: &'static Scheduler) -> impl FnOnce() + Send {
-        let round = Round::new(self, scheduler);
-        move || sanitizer::unseen(|| round.run())
+    pub fn prepare(&'static self, scheduler: &'static Scheduler) -> Result<impl FnOnce() + Send> {
+        let round = Round::new(self, scheduler)?;
+        Ok(move || sanitizer::unseen(|| round.run()))
     }
 }
 

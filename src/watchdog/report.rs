@@ -13,8 +13,8 @@ use crate::sys::clock::{self, MILLISECOND, SECOND};
 use crate::sys::process::{at_exit, print_line, print_text};
 use crate::sys::unwind::{StackCopy, Unwinder};
 use crate::sys::{Result, os_thread, sanitizer};
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::{collections::VecDeque, thread::JoinHandle};
 
 /// Further pins are counted, but not reported.
 const MOST_NOTICES: usize = 1024;
@@ -41,7 +41,7 @@ pub(super) enum Notice {
 struct Desk {
     notices: VecDeque<(Trace, Notice)>,
     is_manned: bool,
-    reporter: Option<JoinHandle<()>>,
+    reporter: Option<os_thread::JoinHandle>,
 }
 
 const EMPTY: Desk = Desk { notices: VecDeque::new(), is_manned: false, reporter: None };
@@ -82,7 +82,9 @@ pub(super) fn flush() {
         if !desk.is_manned {
             let reporter = desk.reporter.take();
             drop(desk);
-            reporter.map(JoinHandle::join);
+            if let Some(reporter) = reporter {
+                reporter.join();
+            }
             return;
         }
         drop(desk);

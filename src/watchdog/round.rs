@@ -4,11 +4,12 @@ use super::pin::{Cause, Pin};
 use super::report::{self, Notice};
 use super::watch::{Kind, Watch};
 use super::{Watchdog, host};
+use crate::base::try_vec;
 use crate::context;
 use crate::inspect::trace;
 use crate::scheduler::{Absence, Carrier, Scheduler, roster::Duty};
 use crate::sys::clock::{self, MICROSECOND, MILLISECOND, NEVER};
-use crate::sys::os_thread;
+use crate::sys::{Result, os_thread};
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 const TICK: i64 = MILLISECOND;
@@ -32,10 +33,10 @@ pub(super) struct Round {
 }
 
 impl Round {
-    pub fn new(watchdog: &'static Watchdog, scheduler: &'static Scheduler) -> Self {
+    pub fn new(watchdog: &'static Watchdog, scheduler: &'static Scheduler) -> Result<Self> {
         let limit = scheduler.carrier_limit();
-        let (watches, duties) = (vec![Watch::default(); limit], vec![Duty::Vacant; limit]);
-        Self {
+        let (watches, duties) = (try_vec(limit, Watch::default)?, try_vec(limit, || Duty::Vacant)?);
+        Ok(Self {
             watchdog,
             scheduler,
             watches,
@@ -43,7 +44,7 @@ impl Round {
             tick: TICK,
             is_short_of_spares: false,
             has_posted: false,
-        }
+        })
     }
 
     pub fn run(mut self) {

@@ -55,6 +55,16 @@ TEST_ON(the_memory_of_a_spike_goes_back, CARRIERS_2 | BOTH_GUARDS) {
     end_threads(1000);
 }
 
+static void park_as_many_again(void) {
+    park_threads(20000);
+    CHECK_LT(mapping_count(), DEFAULT_MAX_MAP_COUNT - 10000);
+}
+
+TEST_ON(a_forked_child_leaves_mappings_to_the_program, CARRIERS_2 | KERNEL_OLD) {
+    park_threads(20000);
+    CHECK_EXITED(run_child(park_as_many_again), 0);
+}
+
 static void churn(int rounds) {
     for (int round = 0; round < rounds; round++) {
         for (int i = 0; i < 100; i++)
@@ -118,4 +128,16 @@ static void start_in_little_room(void) {
 TEST(a_runtime_that_has_no_room_to_start_starts_later) {
     for (room = 0; room < 256 * MIB; room += 4 * KIB + room / 16)
         CHECK_EXITED(run_child(start_in_little_room), 0);
+}
+
+static void start_the_largest_runtime(void) {
+    leave_address_space(room);
+    weft_runtime *runtime;
+    int status = weft_runtime_new(&runtime, RUNTIME_OPTIONS(.carriers = 1024, .max_spares = 16384));
+    CHECK(status == -ENOMEM || status == -EAGAIN);
+}
+
+TEST_ON(a_large_runtime_that_has_no_room_is_refused, CARRIERS_1) {
+    for (room = 0; room < 32 * MIB; room += 64 * KIB + room / 8)
+        CHECK_EXITED(run_child(start_the_largest_runtime), 0);
 }

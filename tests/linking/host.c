@@ -7,7 +7,7 @@ static bool has_cpp_runtime(void) { return dlopen("libstdc++.so.6", RTLD_LAZY | 
 
 static void juggle_in_a_plugin(void) {
     CHECK(!has_cpp_runtime());
-    void *plugin = dlopen(PLUGIN, RTLD_NOW | RTLD_LOCAL);
+    void *plugin = dlopen(PLUGINS "plugin.so", RTLD_NOW | RTLD_LOCAL);
     CHECK(plugin && has_cpp_runtime());
     int (*juggle)(void) = (int (*)(void))dlsym(plugin, "juggle");
     CHECK_EQ(juggle(), 0);
@@ -23,4 +23,10 @@ TEST_BOTH(a_plugin_that_comes_first_keeps_its_exceptions) { juggle_in_a_plugin()
 TEST(a_plugin_that_comes_after_the_carriers_keeps_its_exceptions) {
     join(spawn(sleep_for, AS_POINTER(MS)));
     juggle_in_a_plugin();
+}
+
+TEST(a_plugin_can_wait_for_threads_while_it_is_loaded) {
+    void *plugin = dlopen(PLUGINS "eager.so", RTLD_NOW | RTLD_LOCAL);
+    CHECK(plugin);
+    CHECK_EQ(*(const int *)dlsym(plugin, "mistakes_while_loading"), 0);
 }

@@ -4,9 +4,11 @@
 //! plug-in, it is found at the first switch after a thread has used it: until then each switch watches the
 //! loader's record of this OS thread's thread-local storage, which that use must change.
 
-use std::ffi::{CStr, c_int, c_void};
+use super::image;
+use crate::sys::os_thread;
+use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
-use std::{cell::Cell, mem, ptr};
+use std::{cell::Cell, mem, ops::ControlFlow, ptr};
 
 /// As the Itanium ABI lays it out.
 #[repr(C)]
@@ -88,9 +90,8 @@ impl Exceptions {
     fn search(&self) {
         if own_state().is_null() {
             let runtime = loaded_runtime();
-            // `dlopen` waits for any constructor that is running, so it is put off until there is no choice.
-            if let Some(name) = runtime.used {
-                adopt(name);
+            if let Some((name, getter)) = runtime.used {
+                adopt(name, getter);
             }
             self.module.set(runtime.module);
             self.seen.set(storage_mark(runtime.module));
@@ -102,37 +103,35 @@ impl Exceptions {
 #[derive(Default)]
 struct Loaded {
     module: usize,
-    /// Its name, if the calling OS thread has used its thread-local storage.
-    used: Option<&'static CStr>,
+    /// Its name and its [`Getter`], if the calling OS thread has used its thread-local storage.
+    used: Option<(&'static CStr, usize)>,
 }
 
 fn loaded_runtime() -> Loaded {
-    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _: usize, found: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid record with a name, and `found` is the one below.
-        unsafe {
-            let path = CStr::from_ptr((*info).dlpi_name).to_bytes();
-            let file = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-            let known = [c"libstdc++.so.6", c"libc++abi.so.1"];
-            let Some(name) = known.into_iter().find(|name| file.starts_with(name.to_bytes())) else {
-                return 0;
-            };
-            let used = (!(*info).dlpi_tls_data.is_null()).then_some(name);
-            found.cast::<Loaded>().write(Loaded { module: (*info).dlpi_tls_modid, used });
-        }
-        1
-    }
     let mut found = Loaded::default();
-    // SAFETY: `visit` takes `found` for what it is.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
+    image::visit_images(|image| {
+        // SAFETY: the loader gives each image a name.
+        let path = unsafe { CStr::from_ptr(image.0.dlpi_name) }.to_bytes();
+        let file = path.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        let known = [c"libstdc++.so.6", c"libc++abi.so.1"];
+        let Some(name) = known.into_iter().find(|name| file.starts_with(name.to_bytes())) else {
+            return ControlFlow::Continue(());
+        };
+        let used =
+            (!image.0.dlpi_tls_data.is_null()).then_some(name).zip(image.function(c"__cxa_get_globals"));
+        found = Loaded { module: image.0.dlpi_tls_modid, used };
+        ControlFlow::Break(())
+    });
     found
 }
 
-fn adopt(name: &CStr) {
-    // SAFETY: this loads nothing. The handle is never closed, so the library stays.
-    unsafe {
-        let library = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        if !library.is_null() {
-            FOUND_LATE.store(libc::dlsym(library, c"__cxa_get_globals".as_ptr()), SeqCst);
+fn adopt(name: &'static CStr, getter: usize) {
+    if FOUND_LATE.swap(getter as *mut c_void, SeqCst).is_null() {
+        // SAFETY: this loads nothing. The handle is never closed, so the library stays.
+        let keep = move || _ = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        // `dlopen` waits for any constructor that is running, and that may be waiting for the caller.
+        if os_thread::start("weft-loader".into(), keep).is_err() {
+            keep();
         }
     }
 }

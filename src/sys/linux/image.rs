@@ -11,7 +11,7 @@ pub struct UnwindTables {
     pub frames: (usize, Vec<u8>),
 }
 
-struct Image<'a>(&'a libc::dl_phdr_info);
+pub(super) struct Image<'a>(pub &'a libc::dl_phdr_info);
 
 impl Image<'_> {
     fn segments(&self, kind: u32) -> impl Iterator<Item = Range<usize>> {
@@ -25,6 +25,45 @@ impl Image<'_> {
 
     fn segment_at(&self, address: usize) -> Option<Range<usize>> {
         self.segments(libc::PT_LOAD).find(|segment| segment.contains(&address))
+    }
+
+    /// The address that an entry of the dynamic section gives. Some loaders have relocated it, and some have not.
+    fn dynamic(&self, tag: usize) -> Option<usize> {
+        let section = self.segments(libc::PT_DYNAMIC).next()?;
+        // SAFETY: the section is an array of tags and values.
+        let entries = unsafe {
+            slice::from_raw_parts(section.start as *const [usize; 2], section.len() / size_of::<[usize; 2]>())
+        };
+        let [_, value] = *entries.iter().find(|entry| entry[0] == tag)?;
+        Some(if self.segment_at(value).is_some() { value } else { value + self.0.dlpi_addr as usize })
+    }
+
+    /// `dlsym` for a function, without the lock that the loader holds while constructors run.
+    pub(super) fn function(&self, name: &CStr) -> Option<usize> {
+        const STRINGS: usize = 5;
+        const SYMBOLS: usize = 6;
+        const GNU_HASH: usize = 0x6fff_fef5;
+        let (strings, symbols) = (self.dynamic(STRINGS)?, self.dynamic(SYMBOLS)? as *const libc::Elf64_Sym);
+        let table = self.dynamic(GNU_HASH)? as *const u32;
+        let hash = name
+            .to_bytes()
+            .iter()
+            .fold(5381u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()));
+        // SAFETY: the table is four counts, a filter, the buckets, and a word for each defined symbol. A bucket
+        // holds its first symbol's index, and the word of its last is odd.
+        unsafe {
+            let [bucket_count, first_defined, filter_len, _] =
+                table.cast::<[u32; 4]>().read().map(|count| count as usize);
+            let buckets = table.add(4 + 2 * filter_len);
+            let first = *buckets.add(hash as usize % bucket_count) as usize;
+            let next = |&index: &usize| {
+                (*buckets.add(bucket_count + index - first_defined) & 1 == 0).then_some(index + 1)
+            };
+            std::iter::successors((first != 0).then_some(first), next)
+                .map(|index| &*symbols.add(index))
+                .find(|symbol| CStr::from_ptr((strings + symbol.st_name as usize) as *const _) == name)
+                .map(|symbol| (self.0.dlpi_addr + symbol.st_value) as usize)
+        }
     }
 
     fn unwind_tables(&self) -> Option<UnwindTables> {
@@ -43,7 +82,7 @@ impl Image<'_> {
     }
 }
 
-fn visit_images(mut visit: impl FnMut(Image<'_>) -> ControlFlow<()>) {
+pub(super) fn visit_images(mut visit: impl FnMut(Image<'_>) -> ControlFlow<()>) {
     type Visit<'a> = &'a mut dyn FnMut(Image<'_>) -> ControlFlow<()>;
     unsafe extern "C" fn each(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid record, and the pointer that it was given below.

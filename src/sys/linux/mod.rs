@@ -13,4 +13,4 @@ pub mod peek;
 pub mod poll;
 mod procfs;
 
-pub use super::unix::{clock, fault, file, process, signal};
+pub use super::unix::{clock, fault, file, process, signal, spawn};

@@ -8,6 +8,17 @@ pub fn current_id() -> i32 {
     rustix::thread::gettid().as_raw_nonzero().get()
 }
 
+/// The kernel keeps the first 15 bytes.
+pub fn set_own_name(name: &str) {
+    let mut bytes = [0; 16];
+    let _ = (&mut bytes[..15]).write(name.as_bytes());
+    let _ = CStr::from_bytes_until_nul(&bytes).map(rustix::thread::set_name);
+}
+
+pub fn own_name() -> Option<String> {
+    rustix::thread::name().ok()?.into_string().ok()
+}
+
 /// The stack that the OS gave the calling OS thread.
 pub fn stack_range() -> Result<std::ops::Range<usize>> {
     let (mut low, mut size) = (std::ptr::null_mut(), 0);

@@ -6,3 +6,4 @@ pub mod file;
 pub mod os_thread;
 pub mod process;
 pub mod signal;
+pub mod spawn;
