@@ -18,7 +18,7 @@ bench: bench-build
 	$(call need,$(PYTHON),Python 3.10 or later)
 	@$(PYTHON) benches/run.py $(BENCH)
 
-bench-build: bench-weft $(addprefix $(BENCH_OUT)/,go jdk tokio may boost floor)
+bench-build: bench-weft $(addprefix $(BENCH_OUT)/,go jdk tokio may boost openmp floor)
 bench-weft: $(BENCH_OUT)/weft $(if $(BENCH_CXX),$(BENCH_OUT)/weft-c++)
 
 $(BENCH_OUT):
@@ -60,10 +60,14 @@ $(BENCH_OUT)/tokio $(BENCH_OUT)/may: $(wildcard $(addprefix $(BENCH_PEERS)/rust/
 	install $(BENCH_OUT)/cargo/release/peer-$(@F) $@
 
 # Static Boost: in the shared library every thread-local access goes through __tls_get_addr.
-$(BENCH_OUT)/boost: $(BENCH_PEERS)/boost/peer.cpp | $(BENCH_OUT)
+$(BENCH_OUT)/boost: $(BENCH_PEERS)/boost/peer.cpp benches/weft/kernels.h | $(BENCH_OUT)
 	$(call peer_needs,$(CXX) -E -x c++ -include boost/fiber/fiber.hpp /dev/null,libboost-fiber-dev) \
 	$(CXX) -std=c++17 -O3 -DNDEBUG $(WARNINGS) -pthread $< -o $@ \
 		-Wl,-Bstatic -lboost_fiber -lboost_context -Wl,-Bdynamic
+
+$(BENCH_OUT)/openmp: $(BENCH_PEERS)/openmp/loop.c benches/weft/kernels.h | $(BENCH_OUT)
+	$(call peer_needs,$(CC) -fopenmp -E -x c -include omp.h /dev/null,a C compiler with OpenMP) \
+	$(CC) -std=gnu11 $(CFLAGS) $(WARNINGS) -fopenmp $< -o $@
 
 $(BENCH_OUT)/floor: $(BENCH_PEERS)/floor/echo.c | $(BENCH_OUT)
 	$(CC) -std=gnu11 -O2 $(WARNINGS) -pthread $< -o $@
@@ -72,7 +76,7 @@ $(BENCH_OUT)/floor: $(BENCH_PEERS)/floor/echo.c | $(BENCH_OUT)
 test-bench: bench-weft
 	$(call need,$(PYTHON),Python 3.10 or later)
 	$(PYTHON) -m unittest discover -q -s benches
-	$(PYTHON) benches/run.py --peers none --rounds 1 --size 0.01 --skip spike,idle,sleepers
+	$(PYTHON) benches/run.py --peers none --rounds 1 --size 0.01 --skip spike,idle,sleepers,sleepers_compact
 
 $(BENCH_OUT)/venv/installed: benches/lint-requirements.txt | $(BENCH_OUT)
 	$(call need,$(PYTHON),Python 3.10 or later)

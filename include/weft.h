@@ -44,6 +44,11 @@
 #define WEFT_HELPERS_MAX 512
 
 /**
+ * For `spin_ns`: a carrier that finds no work sleeps at once.
+ */
+#define WEFT_NO_SPIN -1
+
+/**
  * A read or an accept would not block.
  */
 #define WEFT_READABLE 1
@@ -59,6 +64,18 @@
 #define WEFT_FORMAT_TEXT 0
 
 #define WEFT_FORMAT_JSON 1
+
+/**
+ * Ready threads of high priority run before the runtime's others, but a carrier gives those one turn in 9.
+ */
+#define WEFT_PRIORITY_HIGH 1
+
+#define WEFT_PRIORITY_NORMAL 0
+
+/**
+ * Threads of low priority run when a carrier has nothing else to do, and otherwise get one turn in 33.
+ */
+#define WEFT_PRIORITY_LOW -1
 
 /**
  * The thread is blocked in the OS.
@@ -162,6 +179,13 @@
  * The thread stays on the OS thread where it first runs, and waits whenever that one is pinned.
  */
 #define WEFT_SPAWN_STAY 1
+
+/**
+ * The thread shares its stack with others. While it is parked or has yielded, only the bytes that it uses are
+ * kept, elsewhere, so NO OTHER THREAD MAY USE A POINTER TO ITS LOCALS. It can pass such pointers to every weft
+ * call, except as another thread's argument. That, and a lock, counter or future on its stack, gives -EINVAL.
+ */
+#define WEFT_SPAWN_COMPACT 2
 
 /**
  * The thread does not run until weft_start.
@@ -277,6 +301,16 @@ typedef struct weft_future {
 } weft_future;
 
 /**
+ * Returns a block, or NULL. `size` is not 0, and `alignment` is a power of two.
+ */
+typedef void *(*weft_alloc_fn)(void *context, size_t size, size_t alignment);
+
+/**
+ * It gets the size and alignment that the block was asked for with.
+ */
+typedef void (*weft_free_fn)(void *context, void *block, size_t size, size_t alignment);
+
+/**
  * A thread's handle, which is also its id. 0 is never valid, and none is used twice.
  */
 typedef uint64_t weft_thread;
@@ -338,6 +372,10 @@ typedef struct weft_spawn_options {
      * If set, the counter's value is appended to the name, and the counter is atomically incremented.
      */
     uint64_t *name_counter;
+    /**
+     * A WEFT_PRIORITY_* value. It has no effect while the thread has to stay on its OS thread.
+     */
+    int64_t priority;
 } weft_spawn_options;
 
 /**
@@ -441,6 +479,46 @@ typedef struct weft_pin_event {
 
 typedef void (*weft_pin_fn)(const struct weft_pin_event *event, void *context);
 
+/**
+ * `carrier` is what weft_carrier gives for the threads that it runs.
+ */
+typedef void (*weft_carrier_fn)(void *context, int carrier);
+
+/**
+ * For the carriers of one runtime, spares included. Everything is copied.
+ */
+typedef struct weft_carrier_options {
+    /**
+     * sizeof(weft_carrier_options).
+     */
+    uint32_t size;
+    /**
+     * The length of `cpus`, and the default number of carriers.
+     */
+    uint32_t cpu_count;
+    /**
+     * Carrier i runs only on cpus[i % cpu_count], and a spare on any of them.
+     */
+    const uint32_t *cpus;
+    /**
+     * Carrier i is named "NAME-i", of which Linux keeps 15 bytes. The default is "weft".
+     */
+    const char *name;
+    /**
+     * Called on the carrier's OS thread, before it runs any thread.
+     */
+    weft_carrier_fn on_start;
+    /**
+     * Called on the carrier's OS thread as it ends: when a spare retires, and before weft_runtime_free returns.
+     */
+    weft_carrier_fn on_stop;
+    void *context;
+    /**
+     * How long a carrier looks for work before it sleeps: at most a second. The default adapts, up to 50 us.
+     */
+    int64_t spin_ns;
+} weft_carrier_options;
+
 typedef struct weft_runtime_options {
     /**
      * sizeof(weft_runtime_options).
@@ -463,6 +541,10 @@ typedef struct weft_runtime_options {
      * How many spares may stand in for pinned carriers: at most 16,384, and 256 by default.
      */
     uint64_t max_spares;
+    /**
+     * Names, CPUs and callbacks for its carriers. A hosted runtime takes none.
+     */
+    const struct weft_carrier_options *carrier_options;
 } weft_runtime_options;
 
 /**
@@ -580,6 +662,11 @@ typedef struct weft_buffer {
     size_t len;
 } weft_buffer;
 
+/**
+ * It is given a thread, and a range of memory that is aligned for pointers.
+ */
+typedef void (*weft_stack_fn)(void *context, weft_thread thread, void *low, void *high);
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -605,6 +692,7 @@ int weft_address_format(const struct weft_address *address, char *buf, size_t le
 /**
  * Runs `call(arg)` on a helper OS thread while the caller waits, and stores its result unless `result` is NULL.
  * errno goes to the helper and comes back. A cancel does not stop it, nor any of the file calls.
+ * If `arg` is a compact caller's local, its frames stay in place, and the threads that share its stack wait.
  *
  * Errors: -EINVAL; -EAGAIN if there is no helper and none can be started.
  */
@@ -881,6 +969,36 @@ int weft_future_wait_any(struct weft_future *const *futures, size_t count, int64
 int weft_future_wait_all(struct weft_future *const *futures, size_t count, int64_t timeout_ns);
 
 /**
+ * Has weft take its heap memory from the host. Make it the first call. Any OS thread may call the two functions,
+ * for as long as the process runs, and they must not call weft. Stacks and control blocks are mapped instead.
+ *
+ * Errors: -EINVAL; -EBUSY once weft has allocated anything, or has an allocator.
+ */
+int weft_set_allocator(weft_alloc_fn allocate,
+                       weft_free_fn release,
+                       void *context);
+
+/**
+ * Caps the process's threads that have not ended, and the sum of their stack sizes. 0 is no cap. At the first, a
+ * spawn gives -EAGAIN, and at the second -ENOMEM. A compact thread has no stack of its own to count.
+ *
+ * Errors: -EBUSY once there has been a runtime, or the caps have been set.
+ */
+int weft_set_limits(size_t max_threads,
+                    size_t max_stack_bytes);
+
+/**
+ * Sets aside what `threads` more threads of `runtime` need, and keeps it for good. While no more than that are
+ * alive or unjoined, spawning and switching neither allocate nor map memory, unless a thread has a name or is
+ * compact. `stack_size` and `runtime` are as in weft_spawn_options.
+ *
+ * Errors: -EINVAL; -ENOMEM; -EAGAIN.
+ */
+int weft_reserve(struct weft_runtime *runtime,
+                 size_t threads,
+                 size_t stack_size);
+
+/**
  * Runs one frame of a hosted runtime: its ready threads run on the caller until none is ready or `budget_ns` of
  * real time is spent. Those that are left run first in the next frame. A budget of 0 gives one thread a turn.
  * With WEFT_FOREVER it runs and waits until all threads have ended. Returns how many threads still live.
@@ -1006,6 +1124,26 @@ int weft_parallel_for_with(size_t begin,
                            weft_range_fn body,
                            void *arg,
                            const struct weft_spawn_options *options);
+
+/**
+ * Starts `count` threads, or on failure none. Thread i runs `entry((char *)args + i * stride)`, and its handle is
+ * `out[i]`. All of `out` is written before any can run. If it is NULL they are detached.
+ *
+ * Errors: those of weft_spawn_with.
+ */
+int weft_spawn_batch(weft_thread *out,
+                     size_t count,
+                     weft_fn entry,
+                     void *args,
+                     size_t stride,
+                     const struct weft_spawn_options *options);
+
+/**
+ * Changes the caller's priority to a WEFT_PRIORITY_* value, from its next wait or yield on.
+ *
+ * Errors: -EINVAL; -EPERM on an OS thread.
+ */
+int weft_set_priority(int priority);
 
 /**
  * The caller's value for `key`, or NULL.
@@ -1513,11 +1651,36 @@ int weft_socket_option(weft_socket socket, int level, int name, void *value, siz
 int weft_stack_bounds(void **low, void **high);
 
 /**
+ * For a conservative collector: calls `visit` with each range in which a thread of the process keeps the program's
+ * values. Those are the frames and registers of each that is not running, and each one's argument or result.
+ * A thread can have several ranges. It takes no lock and allocates nothing.
+ *
+ * No other thread may run meanwhile. Call it between runs of a hosted runtime, or with the carriers stopped, and
+ * none of them between the two callbacks of weft_on_switch.
+ *
+ * Errors: -EINVAL.
+ */
+int weft_walk_stacks(weft_stack_fn visit,
+                     void *context);
+
+/**
+ * Has every carrier of the process call `leave` just before each switch, on the stack that it leaves, and `enter`
+ * just after, on the stack that it has come to. Each gets that stack's thread and bounds, or 0 and NULL for the
+ * carrier's own. So a thread's turn lies between its `enter` and its `leave`. Either may be NULL. Of weft, they
+ * may call only weft_name, weft_carrier and weft_now.
+ *
+ * Errors: -EBUSY once there has been a runtime, or callbacks have been set.
+ */
+int weft_on_switch(weft_stack_fn enter,
+                   weft_stack_fn leave,
+                   void *context);
+
+/**
  * Starts a thread that runs `entry(arg)`. `*out` is written before it can run, and must later be joined or
  * detached. If `out` is NULL the thread is detached already.
  *
  * Errors: -EINVAL; -ENOMEM if there is no address space for its stack; -EAGAIN at 67 million threads, or if the
- * default runtime cannot start its carriers; -ESHUTDOWN if the runtime is being freed.
+ * default runtime cannot start its carriers; those of weft_set_limits; -ESHUTDOWN if the runtime is being freed.
  */
 int weft_spawn(weft_thread *out,
                weft_fn entry,

@@ -101,3 +101,15 @@ $(LINKING)/eager.so: tests/linking/eager.cpp $(LINKING)/juggle.o $(TEST_HEADERS)
 
 $(LINKING)/host: tests/linking/host.c $(LINKING)/plugin.so $(LINKING)/eager.so $(TEST_INPUTS)
 	@$(COMPILE_C) -Itests/support -DPLUGINS='"$(CURDIR)/$(LINKING)/"' $< $(HARNESS) $(LINK_WEFT) -o $@
+
+# The Boehm collector, scanning threads' stacks.
+.PHONY: test-gc
+EXTRA_TEST_TARGETS += test-gc
+
+test-gc: $(TEST_DIR)/gc/boehm
+	$(run_tests)
+
+$(TEST_DIR)/gc/boehm: tests/gc/boehm.c $(TEST_INPUTS)
+	$(if $(shell pkg-config --libs bdw-gc),,$(error the collector is missing: install libgc-dev and pkg-config))
+	@mkdir -p $(@D)
+	@$(COMPILE_C) -Itests/support $< $(HARNESS) $(LINK_WEFT) $(shell pkg-config --cflags --libs bdw-gc) -o $@

@@ -14,6 +14,8 @@ from gdb.unwinder import Unwinder, register_unwinder
 
 # Values of a control block's context that are not a stack pointer.
 MOUNTED, FRESH = 0, 1
+# Set in it while a compact thread's frames are not on its stack.
+AWAY = 2
 WORD = 8
 PAGE = 4096
 
@@ -153,7 +155,9 @@ class Backtrace(gdb.Command):
             raise gdb.GdbError(f"There is no thread {wanted}.")
         for thread in chosen:
             print(thread)
-            if thread.context > FRESH:
+            if thread.context & AWAY:
+                print("It is compact, and its frames are not in place. A dump shows them.\n")
+            elif thread.context > FRESH:
                 print(self.graft.backtrace(thread.context, " ".join(options)))
             elif thread.state.startswith("running"):
                 print("Its stack is that of its carrier, the OS thread weft-N in `info threads`.\n")

@@ -27,8 +27,10 @@ class Workload:
     extra_time: float = 0
     # False where more runs would add only time.
     repeats: bool = True
-    # The peers that have it. None: all but the floor.
+    # The peers that have it. None: all that are general.
     peers: tuple[str, ...] | None = None
+    # What the peers run beside it, where only weft has this form.
+    peers_run: "Workload | None" = None
 
     def scaled(self, factor: float) -> int:
         wanted = max(1.0, self.size * factor)
@@ -45,13 +47,19 @@ class Program:
     warm_up: float = 0.2
     # Workloads that it also has with children that run at once. The better form counts.
     eager: tuple[str, ...] = ()
+    # False if it has only the workloads that name it.
+    is_general: bool = True
 
     def has(self, workload: Workload) -> bool:
         if self.role == "weft":
             return True
-        return self.role == "peer" if workload.peers is None else self.name in workload.peers
+        return self.is_general if workload.peers is None else self.name in workload.peers
+
+    def version_of(self, workload: Workload) -> Workload:
+        return workload.peers_run if workload.peers_run and self.role != "weft" else workload
 
     def forms(self, workload: Workload) -> list[str]:
+        workload = self.version_of(workload)
         return [workload.name] + ([f"{workload.name}-eager"] if workload.name in self.eager else [])
 
 
@@ -62,8 +70,9 @@ PROGRAMS = (
     Program("jdk", warm_up=2),
     Program("tokio"),
     Program("may", eager=("spawn", "skynet")),
-    Program("boost", eager=("spawn", "skynet")),
-    Program("floor", "floor"),
+    Program("boost", eager=("spawn", "skynet", "graph")),
+    Program("openmp", is_general=False),
+    Program("floor", "floor", is_general=False),
 )
 
 
@@ -71,17 +80,24 @@ def timed(name: str, size: int, peers: tuple[str, ...] | None = None) -> Workloa
     return Workload(name, size, (Figure(name, "ns/op"),), peers=peers)
 
 
+PARK = Workload(
+    "park", 1_000_000, (Figure("park", "ns/op"), Figure("park_mem", "bytes/task")), warm_after=0, extra_time=30
+)
+
 WORKLOADS = (
     timed("spawn", 1_000_000),
     Workload("skynet", 1_000_000, (Figure("skynet", "ns/op"),), step="power of 10"),
     timed("yield", 10_000_000),
     Workload("sleep", 100_000, (Figure("sleep", "cpu-ns/op"),)),
+    PARK,
     Workload(
-        "park",
+        "park_compact",
         1_000_000,
-        (Figure("park", "ns/op"), Figure("park_mem", "bytes/task")),
+        (Figure("park_compact", "ns/op"), Figure("park_compact_mem", "bytes/task")),
         warm_after=0,
         extra_time=30,
+        peers=("go", "jdk", "tokio"),
+        peers_run=PARK,
     ),
     timed("pingpong", 1_000_000),
     timed("mpmc", 2_000_000),
@@ -91,6 +107,8 @@ WORKLOADS = (
     timed("cond", 2_000_000, ("go",)),
     timed("rwlock", 5_000_000, ("go",)),
     timed("pipeline", 50_000, ("go",)),
+    timed("graph", 500_000, ("boost",)),
+    Workload("parallel_for", 10_000_000, (Figure("parallel_for", "ns/op"),), step=100_000, peers=("openmp",)),
     timed("echo", 300_000, ("go", "jdk", "tokio", "may", "boost", "floor")),
     Workload("pinned", 64, (Figure("pinned", "ms"), Figure("pinned_late", "ms")), step=1, warm_after=1),
     Workload("announced", 64, (Figure("announced", "ms"),), step=1, peers=()),
@@ -99,6 +117,10 @@ WORKLOADS = (
     Workload("dump", 100_000, (Figure("dump", "ms"), Figure("dump_json", "ms")), warm_after=0, peers=()),
     Workload("offload", 64, (Figure("offload", "ms"),), step=1, warm_after=0, peers=()),
     Workload("sleepers", 10_000, (Figure("sleepers", "ms"),), warm_after=0, extra_time=1, peers=()),
+    Workload(
+        "sleepers_compact", 1_000_000, (Figure("sleepers_compact", "ms"),), warm_after=0, extra_time=1, peers=()
+    ),
+    Workload("crowd", 5_000_000, (Figure("crowd", "bytes/task"),), warm_after=0, repeats=False, peers=()),
     Workload("frames", 10_000, (Figure("frames", "%-of-budget"),), warm_after=0, extra_time=1, peers=()),
     Workload("idle", 1, (Figure("idle", "switches/s"),), step=1, warm_after=0, extra_time=3, peers=()),
     Workload(

@@ -102,8 +102,9 @@ def measure(workload: Workload, carriers: int, settings: Settings, results: Resu
             if sys.stderr.isatty():
                 print(f"{label}, round {turn + 1}\x1b[K", end="\r", file=sys.stderr)
             command = [str(settings.directory / entrant.program.name), entrant.form, str(size), str(carriers)]
+            version = entrant.program.version_of(workload)
             try:
-                entrant.samples.append(process.run(command, workload, entrant.program.warm_up, timeout))
+                entrant.samples.append(process.run(command, version, entrant.program.warm_up, timeout))
             except process.Unsupported:
                 entrant.excuse = ABSENT
             except process.Failed as why:

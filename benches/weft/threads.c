@@ -84,6 +84,15 @@ WORKLOAD(sleep) {
     report("sleep", (cpu_nanos() - before) / (n * 10), "cpu-ns/op");
 }
 
+static weft_thread *start_compact(uint64_t count, weft_fn body) {
+    weft_thread *threads = malloc(count * sizeof *threads);
+    CHECK(threads != NULL);
+    weft_spawn_options compact = {.size = sizeof compact, .flags = WEFT_SPAWN_COMPACT};
+    for (uint64_t i = 0; i < count; i++)
+        CHECK(weft_spawn_with(&threads[i], body, as_pointer(i), &compact) == 0);
+    return threads;
+}
+
 static void *one_second(void *unused) {
     (void)unused;
     return as_pointer(weft_sleep(SECOND) == 0);
@@ -93,6 +102,12 @@ WORKLOAD(sleepers) {
     int64_t start = weft_now();
     CHECK(fan_out(n, one_second) == n);
     report("sleepers", (double)(weft_now() - start) / MILLISECOND, "ms");
+}
+
+WORKLOAD(sleepers_compact) {
+    int64_t start = weft_now();
+    CHECK(join_all(start_compact(n, one_second), n) == n);
+    report("sleepers_compact", (double)(weft_now() - start) / MILLISECOND, "ms");
 }
 
 static void *until_cancelled(void *unused) {
@@ -144,9 +159,9 @@ static void *parker(void *unused) {
 }
 
 /* Parks `n` threads, then wakes and joins them. Returns the footprint while they were parked. */
-static double park_and_release(uint64_t n) {
+static double park_and_release(uint64_t n, weft_thread *(*start)(uint64_t, weft_fn)) {
     CHECK(weft_waitgroup_add(&started, n) == 0 && weft_waitgroup_add(&latch, 1) == 0);
-    weft_thread *threads = start_all(n, parker);
+    weft_thread *threads = start(n, parker);
     CHECK(weft_waitgroup_wait(&started, WEFT_FOREVER) == 0);
     double peak = footprint();
     CHECK(weft_waitgroup_done(&latch) == 0);
@@ -157,13 +172,26 @@ static double park_and_release(uint64_t n) {
 WORKLOAD(park) {
     double before = footprint();
     int64_t start = weft_now();
-    double peak = park_and_release(n);
+    double peak = park_and_release(n, start_all);
     report_each("park", start, n);
     report("park_mem", (peak - before) / n, "bytes/task");
 }
 
+WORKLOAD(park_compact) {
+    double before = footprint();
+    int64_t start = weft_now();
+    double peak = park_and_release(n, start_compact);
+    report_each("park_compact", start, n);
+    report("park_compact_mem", (peak - before) / n, "bytes/task");
+}
+
+WORKLOAD(crowd) {
+    double before = footprint();
+    report("crowd", (park_and_release(n, start_compact) - before) / n, "bytes/task");
+}
+
 WORKLOAD(spike) {
-    double before = footprint(), peak = park_and_release(n);
+    double before = footprint(), peak = park_and_release(n, start_all);
     CHECK(weft_sleep(12 * SECOND) == 0);
     report("spike", 100 * (peak - footprint()) / (peak - before), "%");
 }

@@ -8,9 +8,9 @@
 
 #define MILLISECOND INT64_C(1000000)
 
-enum { SLEEPERS = 10000, CROWD = 100000 };
+enum { SLEEPERS = 10000, CROWD = 100000, COMPACT_SLEEPERS = 1000000 };
 
-static weft_thread threads[CROWD];
+static weft_thread threads[COMPACT_SLEEPERS];
 static atomic_int arrived, ticks;
 
 static void check(int status, const char *what) {
@@ -31,6 +31,14 @@ static void show_sleepers(void) {
     for (int i = 0; i < SLEEPERS; i++) check(weft_spawn(&threads[i], sleep_one_second, NULL), "spawn");
     for (int i = 0; i < SLEEPERS; i++) check(weft_join(threads[i], NULL, WEFT_FOREVER), "join");
     printf("%d threads slept for 1 s each: %.3f s in all\n", SLEEPERS, seconds_since(start));
+}
+
+static void show_compact_sleepers(void) {
+    int64_t start = weft_now();
+    weft_spawn_options compact = {.size = sizeof compact, .flags = WEFT_SPAWN_COMPACT};
+    check(weft_spawn_batch(threads, COMPACT_SLEEPERS, sleep_one_second, NULL, 0, &compact), "spawn");
+    for (int i = 0; i < COMPACT_SLEEPERS; i++) check(weft_join(threads[i], NULL, WEFT_FOREVER), "join");
+    printf("%d compact threads slept for 1 s each: %.3f s in all\n", COMPACT_SLEEPERS, seconds_since(start));
 }
 
 static void *wait_for_cancel(void *arg) {
@@ -91,6 +99,7 @@ int main(void) {
     printf("Virtual threads in C (carriers: %u)\n", (unsigned)stats.carriers);
     show_sleepers();
     show_crowd();
+    show_compact_sleepers();
     show_pinning();
     return 0;
 }

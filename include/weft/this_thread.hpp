@@ -9,6 +9,9 @@
 #include "time.hpp"
 
 namespace weft {
+
+enum class priority { low = WEFT_PRIORITY_LOW, normal = WEFT_PRIORITY_NORMAL, high = WEFT_PRIORITY_HIGH };
+
 namespace this_thread {
 
 /// 0 on an OS thread.
@@ -21,6 +24,9 @@ inline void yield() noexcept { weft_yield(); }
 
 /// Yields if the thread has run for a whole slice, and says whether it did.
 inline bool checkpoint() noexcept { return weft_checkpoint() != 0; }
+
+/// Unlike the rest, it throws on an OS thread.
+inline void set_priority(priority level) { check(weft_set_priority(static_cast<int>(level))); }
 
 inline void sleep_for(timeout span) { check(weft_sleep(span.nanos())); }
 inline void sleep_until(timeout time) { sleep_for(time); }

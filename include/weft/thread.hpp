@@ -8,6 +8,7 @@
 
 #include "detail/call.hpp"
 #include "runtime.hpp"
+#include "this_thread.hpp"
 
 #include <memory>
 #include <string>
@@ -23,6 +24,10 @@ public:
     options &numbered(std::uint64_t &counter) { return native_.name_counter = &counter, *this; }
     options &stack_size(std::size_t bytes) { return native_.stack_size = bytes, *this; }
     options &runtime(const weft::runtime &where) { return native_.runtime = where.native_handle(), *this; }
+    options &priority(weft::priority level) { return native_.priority = static_cast<int>(level), *this; }
+
+    /// No other thread may use the new thread's locals, so its lambdas for others must capture by value.
+    options &compact() { return flags(WEFT_SPAWN_COMPACT); }
     options &stay() { return flags(WEFT_SPAWN_STAY); }
     options &unstarted() { return flags(WEFT_SPAWN_UNSTARTED); }
 
@@ -167,7 +172,12 @@ struct spawner {
         weft_thread id;
         check(options ? weft_spawn_with(&id, enter<Call>, call.get(), options)
                       : weft_spawn(&id, enter<Call>, call.get()));
-        return thread<result_of<F, Args...>>(id, call.release());
+        return adopt(id, call.release());
+    }
+
+    template <class T>
+    static thread<T> adopt(weft_thread id, shared_outcome<T> *outcome) noexcept {
+        return {id, outcome};
     }
 };
 

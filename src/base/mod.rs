@@ -1,11 +1,13 @@
 //! Locks and lists that know nothing of threads.
 
+mod allocator;
 mod biased;
 mod dice;
 mod global;
 mod list;
 mod signal;
 
+pub use allocator::HostHeap;
 pub use biased::{BiasedLock, Token};
 pub use dice::Dice;
 pub use global::Global;

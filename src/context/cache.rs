@@ -16,6 +16,16 @@ struct Shelf {
     stacks: [Cell<Option<&'static Stack>>; MOST_STACKS],
 }
 
+fn batch_of(class: SizeClass) -> usize {
+    (MOST_BYTES / class.bytes()).clamp(2, MOST_STACKS) / 2
+}
+
+/// The most stacks, and the most reservations, that one cache keeps.
+pub(super) fn most_kept(class: SizeClass) -> (usize, usize) {
+    let batch = batch_of(class);
+    (2 * batch, 2 * batch * batch.div_ceil(8) + batch)
+}
+
 pub struct StackCache([Shelf; SizeClass::COUNT]);
 
 impl StackCache {
@@ -24,7 +34,7 @@ impl StackCache {
         Self(std::array::from_fn(|_| Shelf {
             reservations: Cell::new(0),
             len: Cell::new(0),
-            batch: classes.next().map_or(1, |class| (MOST_BYTES / class.bytes()).clamp(2, MOST_STACKS) / 2),
+            batch: classes.next().map_or(1, batch_of),
             stacks: [const { Cell::new(None) }; MOST_STACKS],
         }))
     }

@@ -3,6 +3,7 @@
 mod ambient;
 mod cache;
 mod guard;
+mod image;
 mod pool;
 mod slab;
 mod stack;
@@ -10,7 +11,10 @@ mod switch;
 
 pub use ambient::{Ambient, Saved};
 pub use cache::StackCache;
-pub use pool::{release_idle_stacks, reserve, stack_usage, trim};
+pub use image::{Image, Patterns};
+pub use pool::{
+    redeem_for_good, release_idle_stacks, reserve, reserve_all, set_aside, stack_usage, trim, unreserve,
+};
 pub use stack::{OwnStack, SizeClass, Stack};
 pub use switch::{Context, leave};
 

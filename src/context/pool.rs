@@ -34,6 +34,9 @@ struct Pool {
     slabs: usize,
     /// Stacks that are not clean.
     touched: usize,
+    /// A sweep leaves at least these many of the two.
+    kept_slabs: usize,
+    kept_touched: usize,
     /// Free stacks less reservations.
     unreserved: usize,
     /// Whether something has come back that a sweep could release.
@@ -56,6 +59,46 @@ pub fn reserve(class: SizeClass, wanted: usize) -> Result<usize> {
     let count = wanted.min(pool.unreserved);
     pool.unreserved -= count;
     Ok(count)
+}
+
+/// Reserves all of `count` stacks, or none.
+pub fn reserve_all(class: SizeClass, count: usize) -> Result {
+    let mut held = 0;
+    while held < count {
+        held += reserve(class, count - held).inspect_err(|_| unreserve(class, held))?;
+    }
+    Ok(())
+}
+
+/// Exchanges a reservation for a stack that is never given back, and never loses its guard.
+pub fn redeem_for_good(class: SizeClass) -> &'static Stack {
+    let stack = POOLS[class.index()].lock().take();
+    stack.hold_guard();
+    stack
+}
+
+/// Readies `count` more stacks, and what the caches of `carriers` can keep besides. No sweep undoes it.
+pub fn set_aside(class: SizeClass, count: usize, carriers: usize) -> Result {
+    let (stacks, reservations) = super::cache::most_kept(class);
+    let (warm, spare) = (count + carriers * stacks, carriers * reservations);
+    let mut taken = Vec::new();
+    taken.try_reserve_exact(warm)?;
+    taken.resize(warm, None);
+    reserve_all(class, warm + spare)?;
+    redeem(class, &mut taken);
+    for stack in taken.iter().flatten() {
+        if stack.hold_guard() {
+            stack.release_guard();
+        }
+        // SAFETY: the stack is unused, and this is its first word.
+        unsafe { (stack.top as *mut usize).sub(1).write_volatile(0) };
+    }
+    let mut pool = POOLS[class.index()].lock();
+    (pool.kept_slabs, pool.kept_touched) = (pool.slabs, pool.touched);
+    drop(pool);
+    give_back(class, &taken);
+    unreserve(class, spare);
+    Ok(())
 }
 
 pub fn unreserve(class: SizeClass, count: usize) {
@@ -116,6 +159,8 @@ impl Pool {
         clean: List::new(),
         slabs: 0,
         touched: 0,
+        kept_slabs: 0,
+        kept_touched: 0,
         unreserved: 0,
         needs_sweep: false,
         left_to_sweep: 0,
@@ -167,7 +212,14 @@ impl Pool {
     /// Ages the slab whose turn it is, and returns the effort.
     fn sweep_one(&mut self, class: SizeClass) -> usize {
         let Some(slab) = self.all.pop_front() else { return 1 };
-        let unneeded = slab.is_abandoned() && self.unreserved >= Slab::capacity(class);
+        let is_kept = self.touched < self.kept_touched + slab.dirty.get().count_ones() as usize;
+        if is_kept {
+            slab.cold.set(0);
+            self.all.push_back(slab);
+            return 1;
+        }
+        let unneeded =
+            slab.is_abandoned() && self.slabs > self.kept_slabs && self.unreserved >= Slab::capacity(class);
         let effort = if unneeded || slab.cold.get() != 0 { SYSTEM_CALL } else { 1 };
         if slab.cold.get() != 0 {
             if slab.clean.get() == 0 {

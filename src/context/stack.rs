@@ -25,7 +25,7 @@ pub struct SizeClass(u8);
 impl SizeClass {
     const SMALLEST: usize = 16 << 10;
     const LARGEST: usize = 1 << 30;
-    pub(super) const COUNT: usize = (Self::LARGEST / Self::SMALLEST).ilog2() as usize + 1;
+    pub const COUNT: usize = (Self::LARGEST / Self::SMALLEST).ilog2() as usize + 1;
     /// 256 KiB.
     pub const DEFAULT: Self = Self(4);
 
@@ -41,7 +41,7 @@ impl SizeClass {
         (0..Self::COUNT as u8).map(Self)
     }
 
-    pub(super) fn index(self) -> usize {
+    pub fn index(self) -> usize {
         usize::from(self.0)
     }
 

@@ -113,11 +113,20 @@ pub(crate) unsafe fn with<T: Opaque, R: Success>(
     pointer: *const T,
     call: impl FnOnce(&T::Inner, &mut Caller) -> Result<R>,
 ) -> c_int {
-    // SAFETY: the caller's promise.
     status(
         #[inline(always)]
-        || call(unsafe { inner(pointer) }?, &mut Caller::current()),
+        || {
+            // SAFETY: the caller's promise.
+            let (primitive, mut caller) = (unsafe { inner(pointer) }?, Caller::current());
+            caller.thread().check_shareable(pointer)?;
+            call(primitive, &mut caller)
+        },
     )
+}
+
+/// Refuses a callback's context that is on a compact caller's stack.
+pub(crate) fn shareable<T>(pointer: *mut T) -> Result<*mut T> {
+    Caller::current().thread().check_shareable(pointer).map(|()| pointer)
 }
 
 /// Writes a result that the caller may not want.

@@ -67,7 +67,10 @@ pub unsafe extern "C" fn weft_future_wait(
 unsafe fn all<'a>(futures: *const *mut weft_future, count: usize) -> Result<&'a [&'a Future]> {
     // SAFETY: the caller's promise. A pointer that is not null has the layout of a reference.
     unsafe {
-        array(futures, count)?.iter().try_for_each(|&future| inner(future).map(drop))?;
+        let own = Caller::current().thread();
+        array(futures, count)?
+            .iter()
+            .try_for_each(|&future| inner(future).and(own.check_shareable(future)))?;
         array(futures.cast(), count)
     }
 }

@@ -1,6 +1,6 @@
 //! Hosted runtimes, virtual time and hopping.
 
-use super::convert::{object, status, store};
+use super::convert::{object, shareable, status, store};
 use super::runtime::{choose, weft_runtime};
 use super::thread::{WEFT_FOREVER, weft_thread};
 use crate::driver::Callback;
@@ -111,9 +111,9 @@ pub unsafe extern "C" fn weft_runtime_on_wake(
     wake: weft_wake_fn,
     arg: *mut c_void,
 ) -> c_int {
-    let arg = arg as usize;
     // SAFETY: the header's rules.
     status(|| unsafe {
+        let arg = shareable(arg)? as usize;
         let callback = wake.map(|wake| Box::new(move || wake(arg as *mut c_void)) as Callback);
         usable(runtime)?.set_wake_callback(callback)
     })
@@ -129,7 +129,7 @@ pub unsafe extern "C" fn weft_runtime_on_overrun(
     report: weft_overrun_fn,
     arg: *mut c_void,
 ) -> c_int {
-    let arg = arg as usize;
+    let (checked, arg) = (shareable(arg), arg as usize);
     let listener = report.map(|report| {
         Arc::new(move |&Overrun { thread, name, turn, excess }: &Overrun<'_>| {
             let overrun =
@@ -139,7 +139,8 @@ pub unsafe extern "C" fn weft_runtime_on_overrun(
         }) as Listener
     });
     // SAFETY: the header's rules.
-    status(|| unsafe { usable(runtime) }?.hosting().map(|hosting| hosting.overruns.set_listener(listener)))
+    let runtime = checked.and(unsafe { usable(runtime) });
+    status(|| runtime?.hosting().map(|hosting| hosting.overruns.set_listener(listener)))
 }
 
 /// Moves a virtual clock on by `ns`. The timers that it passes fire in the next run, in order.

@@ -1,11 +1,12 @@
 //! Many threads at a time.
 
-use super::convert::read_options;
+use super::convert::{read_options, status};
 use super::runtime::choose;
-use super::thread::weft_spawn_options;
-use crate::scheduler::Carrier;
+use super::thread::{weft_fn, weft_spawn_options, weft_thread};
+use crate::scheduler::{Carrier, Launch};
 use crate::scope;
 use crate::sys::{Errno, Result};
+use crate::thread::Priority;
 use std::ffi::{c_int, c_void};
 use std::ptr;
 
@@ -56,4 +57,69 @@ pub unsafe extern "C" fn weft_parallel_for_with(
         }
     };
     call().unwrap_or_else(|error| -error.0)
+}
+
+/// Starts `count` threads, or on failure none. Thread i runs `entry((char *)args + i * stride)`, and its handle is
+/// `out[i]`. All of `out` is written before any can run. If it is NULL they are detached.
+///
+/// Errors: those of weft_spawn_with.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn weft_spawn_batch(
+    out: *mut weft_thread,
+    count: usize,
+    entry: weft_fn,
+    args: *mut c_void,
+    stride: usize,
+    options: *const weft_spawn_options,
+) -> c_int {
+    // SAFETY: the header's rules.
+    status(|| unsafe {
+        let (options, mut model) = (read_options(options)?, Launch::new(entry.ok_or(Errno::INVAL)?, args));
+        model.detached = out.is_null();
+        options.apply(&mut model)?;
+        if model.detached && model.unstarted {
+            return Err(Errno::INVAL);
+        }
+        let here = Carrier::current();
+        choose(options.runtime, here)?.scheduler.spawn_batch(
+            here,
+            (count, stride),
+            &model,
+            |index, handle, extras| {
+                if !out.is_null() {
+                    out.add(index).write(handle.0);
+                }
+                extras.into_iter().for_each(|extras| options.number(extras));
+            },
+        )
+    })
+}
+
+/// Ready threads of high priority run before the runtime's others, but a carrier gives those one turn in 9.
+pub const WEFT_PRIORITY_HIGH: c_int = 1;
+pub const WEFT_PRIORITY_NORMAL: c_int = 0;
+/// Threads of low priority run when a carrier has nothing else to do, and otherwise get one turn in 33.
+pub const WEFT_PRIORITY_LOW: c_int = -1;
+
+pub(super) fn priority_from(number: i64) -> Result<Priority> {
+    match number.try_into() {
+        Ok(WEFT_PRIORITY_HIGH) => Ok(Priority::High),
+        Ok(WEFT_PRIORITY_NORMAL) => Ok(Priority::Normal),
+        Ok(WEFT_PRIORITY_LOW) => Ok(Priority::Low),
+        _ => Err(Errno::INVAL),
+    }
+}
+
+/// Changes the caller's priority to a WEFT_PRIORITY_* value, from its next wait or yield on.
+///
+/// Errors: -EINVAL; -EPERM on an OS thread.
+#[unsafe(no_mangle)]
+pub extern "C" fn weft_set_priority(priority: c_int) -> c_int {
+    status(|| {
+        let priority = priority_from(priority.into())?;
+        Carrier::current()
+            .and_then(Carrier::thread)
+            .map(|thread| thread.set_priority(priority))
+            .ok_or(Errno::PERM)
+    })
 }

@@ -8,6 +8,7 @@
 
 mod address;
 mod blocking;
+mod carriers;
 mod chan;
 mod convert;
 mod counter;
@@ -16,6 +17,7 @@ mod dump;
 mod edge;
 mod error;
 mod future;
+mod host;
 mod hosted;
 mod jobs;
 mod local;

@@ -1,6 +1,6 @@
 //! Hearing of pinned carriers.
 
-use super::convert::status;
+use super::convert::{shareable, status};
 use crate::sys::{Errno, sanitizer};
 use crate::watchdog::{self, Event, Kind};
 use std::ffi::{CString, c_char, c_int, c_void};
@@ -89,7 +89,7 @@ fn with_event(event: &Event<'_>, f: impl FnOnce(&weft_pin_event)) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weft_pin_subscribe(callback: weft_pin_fn, context: *mut c_void) -> c_int {
     status(|| {
-        let (callback, context) = (callback.ok_or(Errno::INVAL)?, context as usize);
+        let (callback, context) = (callback.ok_or(Errno::INVAL)?, shareable(context)? as usize);
         let listener = move |event: &Event<'_>| {
             sanitizer::acquire(&SUBSCRIPTIONS);
             // SAFETY: the header's rules.

@@ -1,5 +1,6 @@
 //! Runtimes.
 
+use super::carriers::{outfit_from, weft_carrier_options};
 use super::convert::{Versioned, object, read_options, status, write_versioned};
 use crate::context;
 use crate::runtime::{self, Config, HostedConfig, MOST_CARRIERS, MOST_SPARES, Runtime, Time};
@@ -38,6 +39,8 @@ pub struct weft_runtime_options {
     pub seed: u64,
     /// How many spares may stand in for pinned carriers: at most 16,384, and 256 by default.
     pub max_spares: u64,
+    /// Names, CPUs and callbacks for its carriers. A hosted runtime takes none.
+    pub carrier_options: *const weft_carrier_options,
 }
 
 impl Versioned for weft_runtime_options {
@@ -123,7 +126,9 @@ fn hosted_config_from(options: &weft_runtime_options) -> Result<Option<HostedCon
     }
 }
 
-fn config_from(options: &weft_runtime_options) -> Result<Config> {
+/// # Safety
+/// The header's rules.
+unsafe fn config_from(options: &weft_runtime_options) -> Result<Config> {
     const FLAGS: u32 =
         WEFT_RUNTIME_HOSTED | WEFT_RUNTIME_VIRTUAL_TIME | WEFT_RUNTIME_MANUAL_TIME | WEFT_RUNTIME_NO_SPARES;
     let hosted = hosted_config_from(options)?;
@@ -131,11 +136,17 @@ fn config_from(options: &weft_runtime_options) -> Result<Config> {
     let most_spares = if no_spares { 0 } else { MOST_SPARES as u64 };
     let valid = options.flags & !FLAGS == 0
         && options.carriers as usize <= MOST_CARRIERS
+        && (hosted.is_none() || options.carrier_options.is_null())
         && options.max_spares <= most_spares;
     if !valid {
         return Err(Errno::INVAL);
     }
     let mut config = Config::new()?;
+    // SAFETY: the caller's promise.
+    config.outfit = unsafe { outfit_from(options.carrier_options) }?;
+    if !config.outfit.cpus.is_empty() {
+        config.carriers = config.outfit.cpus.len().min(MOST_CARRIERS);
+    }
     config.hosted = hosted;
     if options.carriers > 0 || hosted.is_some() {
         config.carriers = options.carriers.max(1) as usize;

@@ -6,6 +6,7 @@ use super::future::weft_future;
 use crate::io::{self, Socket};
 use crate::sync::{self, Case, Side};
 use crate::sys::{Errno, Result, poll::Interest};
+use crate::thread::{Transit, flag};
 use crate::wait::{Caller, Timeout};
 use std::ffi::{c_int, c_void};
 
@@ -81,6 +82,61 @@ unsafe fn select_with_sockets(all: &[weft_case], timeout: Timeout) -> Result<(us
     )
 }
 
+/// # Safety
+/// The header's rules.
+#[inline(always)]
+unsafe fn select(mut caller: Caller, all: &[weft_case], timeout: Timeout) -> Result<(usize, Result)> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let case = |index: usize| all[index].source().unwrap_or(Case::Never);
+        if all.iter().all(|case| case.source().is_ok()) {
+            sync::select(&mut caller, all.len(), case, Caller::park, timeout)
+        } else {
+            select_with_sockets(all, timeout)
+        }
+    }
+}
+
+/// For a compact thread: selects over a copy of the cases, whose items are not on its stack.
+///
+/// # Safety
+/// The header's rules.
+#[cold]
+#[inline(never)]
+unsafe fn select_off_stack(caller: Caller, all: &[weft_case], timeout: Timeout) -> Result<(usize, Result)> {
+    let thread = caller.thread();
+    // SAFETY: the caller's promise, and the room holds every item that moves.
+    unsafe {
+        let moved_bytes = |case: &weft_case| match case.source() {
+            Ok(Case::Channel(channel, _, item)) if thread.would_lose(item) => channel.item_size(),
+            _ => 0,
+        };
+        let room_for = |case: &weft_case| moved_bytes(case).next_multiple_of(size_of::<usize>());
+        let (mut room, mut copies) = (Transit::new(thread, all.iter().map(room_for).sum())?, Vec::new());
+        copies.try_reserve_exact(all.len())?;
+        let mut next = room.start().cast::<c_void>();
+        for case in all {
+            match case.kind {
+                WEFT_CASE_FUTURE => thread.check_shareable(case.item)?,
+                WEFT_CASE_SEND => next.copy_from(case.item, moved_bytes(case)),
+                _ => {}
+            }
+            copies.push(match moved_bytes(case) {
+                0 => weft_case { ..*case },
+                bytes => weft_case { item: next, handle: bytes as u64, ..*case },
+            });
+            next = next.add(room_for(case));
+        }
+        let (index, result) = select(caller, &copies, timeout)?;
+        // A channel may be freed once it has served the caller, so the copy's `handle` has kept the size.
+        let (chosen, copy) = (&all[index], &copies[index]);
+        if result.is_ok() && chosen.kind == WEFT_CASE_RECV && copy.item != chosen.item {
+            chosen.item.copy_from(copy.item, copy.handle as usize);
+        }
+        Ok((index, result))
+    }
+}
+
 /// Waits until one of the cases can go ahead, does that one alone, and returns its index. Each of those that are
 /// ready is equally likely. A closed channel is ready, with the result -EPIPE, and a closed socket with -EBADF.
 ///
@@ -94,11 +150,11 @@ pub unsafe extern "C" fn weft_select(cases: *mut weft_case, count: usize, timeou
         }
         let all = array(cases, count)?;
         let timeout = Timeout::new(timeout_ns)?;
-        let case = |index: usize| all[index].source().unwrap_or(Case::Never);
-        let (index, result) = if all.iter().all(|case| case.source().is_ok()) {
-            sync::select(&mut Caller::current(), count, case, Caller::park, timeout)
+        let caller = Caller::current();
+        let (index, result) = if caller.thread().has(flag::COMPACT) {
+            select_off_stack(caller, all, timeout)
         } else {
-            select_with_sockets(all, timeout)
+            select(caller, all, timeout)
         }?;
         (*cases.add(index)).result = status(|| result);
         Ok(index)

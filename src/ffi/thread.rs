@@ -28,6 +28,11 @@ const _: () = assert!(WEFT_FOREVER == Timeout::FOREVER.0);
 /// The thread stays on the OS thread where it first runs, and waits whenever that one is pinned.
 pub const WEFT_SPAWN_STAY: u32 = 1;
 
+/// The thread shares its stack with others. While it is parked or has yielded, only the bytes that it uses are
+/// kept, elsewhere, so NO OTHER THREAD MAY USE A POINTER TO ITS LOCALS. It can pass such pointers to every weft
+/// call, except as another thread's argument. That, and a lock, counter or future on its stack, gives -EINVAL.
+pub const WEFT_SPAWN_COMPACT: u32 = 2;
+
 /// The thread does not run until weft_start.
 pub const WEFT_SPAWN_UNSTARTED: u32 = 4;
 
@@ -49,6 +54,8 @@ pub struct weft_spawn_options {
     pub runtime: *mut weft_runtime,
     /// If set, the counter's value is appended to the name, and the counter is atomically incremented.
     pub name_counter: *mut u64,
+    /// A WEFT_PRIORITY_* value. It has no effect while the thread has to stay on its OS thread.
+    pub priority: i64,
 }
 
 impl Versioned for weft_spawn_options {
@@ -60,10 +67,14 @@ impl weft_spawn_options {
     /// The pointers in `self` are null or valid.
     pub(crate) unsafe fn apply(&self, launch: &mut Launch) -> Result {
         const DIGITS: usize = 20;
-        if self.flags & !(WEFT_SPAWN_STAY | WEFT_SPAWN_UNSTARTED) != 0 || !self.name_counter.is_aligned() {
+        if self.flags & !(WEFT_SPAWN_STAY | WEFT_SPAWN_COMPACT | WEFT_SPAWN_UNSTARTED) != 0
+            || !self.name_counter.is_aligned()
+        {
             return Err(Errno::INVAL);
         }
         launch.stay = self.flags & WEFT_SPAWN_STAY != 0;
+        launch.compact = self.flags & WEFT_SPAWN_COMPACT != 0;
+        launch.priority = super::jobs::priority_from(self.priority)?;
         launch.unstarted = self.flags & WEFT_SPAWN_UNSTARTED != 0;
         if self.stack_size > 0 {
             launch.class = SizeClass::holding(self.stack_size)?;
@@ -115,7 +126,7 @@ unsafe fn spawn(
         }
         let here = Carrier::current();
         let runtime = choose(options.map_or(ptr::null(), |options| options.runtime), here)?;
-        runtime.scheduler.spawn(here, launch, |handle, extras| {
+        runtime.scheduler.spawn(here, launch, move |handle, extras| {
             store(out, handle.0);
             if let Some((options, extras)) = options.zip(extras) {
                 options.number(extras);
@@ -128,7 +139,7 @@ unsafe fn spawn(
 /// detached. If `out` is NULL the thread is detached already.
 ///
 /// Errors: -EINVAL; -ENOMEM if there is no address space for its stack; -EAGAIN at 67 million threads, or if the
-/// default runtime cannot start its carriers; -ESHUTDOWN if the runtime is being freed.
+/// default runtime cannot start its carriers; those of weft_set_limits; -ESHUTDOWN if the runtime is being freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weft_spawn(out: *mut weft_thread, entry: weft_fn, arg: *mut c_void) -> c_int {
     // SAFETY: the header's rules.

@@ -157,7 +157,7 @@ impl Taker {
         }
         let (system_call, mut stack) = match self.caller {
             Some((caller, registers)) if caller == handle => (None, StackCopy::of(registers)),
-            _ if !thread.is_mounted() => (None, StackCopy::of_suspended(thread.stack_pointer())?),
+            _ if !thread.is_mounted() => (None, suspended_stack(thread)?),
             _ => {
                 let blocked = self.os_threads.get(&handle.0)?.while_blocked(StackCopy::frozen)?;
                 // The OS thread may have gone on to another thread since the list was made.
@@ -166,6 +166,13 @@ impl Taker {
             }
         };
         Some((self.unwinder.frames(&mut stack), system_call))
+    }
+}
+
+fn suspended_stack(thread: &Thread) -> Option<StackCopy> {
+    match thread.copy_of_image() {
+        Some((start, frames)) => StackCopy::of_moved(start, &frames),
+        None => StackCopy::of_suspended(thread.stack_pointer()),
     }
 }
 

@@ -5,6 +5,7 @@ mod describe;
 mod dump;
 mod frames;
 mod overflow;
+mod roots;
 mod text;
 pub mod trace;
 
@@ -13,6 +14,7 @@ pub use describe::{Label, Name, describe, with_name};
 pub use dump::{Format, aside, dump, dump_on_signal};
 pub use frames::{Frames, Symbols};
 pub use overflow::report_overflows;
+pub use roots::visit_roots;
 
 /// # Safety
 /// The caller is the only OS thread, in the child of a `fork`.

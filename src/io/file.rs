@@ -1,6 +1,7 @@
 //! Files. The kernel has no readiness for them, so a thread that can park has a helper make each call.
 
 use super::helpers;
+use crate::scheduler::lending;
 use crate::sys::net::Descriptor;
 use crate::sys::{Result, file};
 use crate::thread::Reason;
@@ -19,14 +20,20 @@ pub fn open(path: &CStr, flags: c_int, mode: u32) -> Result<Descriptor> {
 
 /// Fills the buffer, unless the file ends first. The buffer is not used after the return.
 pub fn read_at(file: Descriptor, buffer: &'static mut [MaybeUninit<u8>], offset: u64) -> Result<usize> {
-    offload(move || {
-        repeat(buffer.len(), |done| file::read_at(file, &mut buffer[done..], offset + done as u64))
+    lending(buffer.as_ptr(), || {
+        offload(move || {
+            repeat(buffer.len(), |done| file::read_at(file, &mut buffer[done..], offset + done as u64))
+        })
     })
 }
 
 /// The bytes are not used after the return.
 pub fn write_at(file: Descriptor, bytes: &'static [u8], offset: u64) -> Result<usize> {
-    offload(move || repeat(bytes.len(), |done| file::write_at(file, &bytes[done..], offset + done as u64)))
+    lending(bytes.as_ptr(), || {
+        offload(move || {
+            repeat(bytes.len(), |done| file::write_at(file, &bytes[done..], offset + done as u64))
+        })
+    })
 }
 
 /// `step` is told how much is done. An error after the first byte gives that count instead.

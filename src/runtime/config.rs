@@ -12,6 +12,7 @@ const USUAL_SPARES: usize = 256;
 pub struct Config {
     pub carriers: usize,
     pub max_spares: usize,
+    pub outfit: crate::scheduler::Outfit,
     pub trace: Trace,
     pub pin_threshold: Option<i64>,
     pub hosted: Option<super::HostedConfig>,
@@ -32,6 +33,7 @@ impl Config {
         Ok(Self {
             carriers: cpus.min(MOST_CARRIERS),
             max_spares: USUAL_SPARES,
+            outfit: Default::default(),
             trace: trace.unwrap_or_default(),
             pin_threshold: pin_threshold.map(|millis| i64::from(millis) * MILLISECOND),
             hosted: None,

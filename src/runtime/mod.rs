@@ -38,7 +38,9 @@ impl Runtime {
     /// The result is valid until [`Self::free`] succeeds.
     pub fn new(config: &Config) -> Result<&'static Self> {
         let tracer = inspect::trace::is_open().then_some(inspect::trace::record_switch as _);
-        let mut scheduler = Scheduler::new(config.carriers, config.max_spares)?.observed_by(tracer);
+        let mut scheduler = Scheduler::new(config.carriers, config.max_spares)?
+            .observed_by(tracer)
+            .with_outfit(config.outfit.clone());
         if let Some(HostedConfig { seed, time }) = config.hosted {
             scheduler = scheduler.hosted(seed, time != Time::Real);
         }

@@ -53,6 +53,8 @@ pub struct Carrier {
     pub(super) pace: Pace,
     pub(super) next_poll: Cell<i64>,
     pub(super) habits: Habits,
+    pub(super) turns: super::priority::Turns,
+    pub(super) lodging: super::compact::Lodging,
     /// How many threads are bound to it.
     pub(super) residents: Cell<usize>,
     /// The number of switches at which the watchdog last found it stalled.
@@ -91,6 +93,8 @@ impl Carrier {
             pace: Pace::default(),
             next_poll: Cell::new(0),
             habits: Habits::default(),
+            turns: Default::default(),
+            lodging: Default::default(),
             residents: Cell::new(0),
             stalled_at: AtomicU64::new(u64::MAX),
             regions: Regions::default(),

@@ -61,7 +61,9 @@ impl Scheduler {
             retired.join();
         }
         let carrier = self.make_carrier(index)?;
-        let handle = os_thread::start(format!("weft-{index}"), || sanitizer::unseen(|| carrier.main()));
+        let handle = os_thread::start(self.outfit.name_of(index), move || {
+            self.outfit.around(index, carrier.is_spare(), || sanitizer::unseen(|| carrier.main()));
+        });
         handles[index] = Some(handle.inspect_err(|_| self.roster.vacate(index))?);
         Ok(())
     }

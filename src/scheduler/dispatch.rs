@@ -21,13 +21,13 @@ impl Carrier {
             return &self.home;
         }
         match self.queue.pop(self.token()) {
-            Some(thread) if !thread.has(flag::JOB) => thread,
+            Some(thread) if !thread.has(flag::NEEDS_HOME) => thread,
             other => self.by_way_of_home(other),
         }
     }
 
     #[inline(always)]
-    fn by_way_of_home(&'static self, thread: Option<&'static Thread>) -> &'static Thread {
+    pub(super) fn by_way_of_home(&'static self, thread: Option<&'static Thread>) -> &'static Thread {
         self.pending.set(thread);
         &self.home
     }
@@ -48,7 +48,7 @@ impl Carrier {
             thread
         } else {
             let next = self.queue.rotate(self.token(), thread);
-            if next.has(flag::JOB) { self.by_way_of_home(Some(next)) } else { next }
+            if next.has(flag::NEEDS_HOME) { self.by_way_of_home(Some(next)) } else { next }
         };
         self.switch(thread, next)
     }
@@ -67,24 +67,44 @@ impl Carrier {
     /// Every unobserved switch goes through here, so that all contexts share a return address.
     #[inline(never)]
     pub(super) fn transfer(&'static self, from: &'static Thread, to: &'static Thread) -> &'static Self {
-        if self.is_observed() { self.transfer_observed(from, to) } else { self.cross::<false>(from, to) }
+        if self.is_observed() {
+            self.transfer_observed(from, to)
+        } else {
+            self.cross::<false, false>(from, to)
+        }
     }
 
     #[cold]
     #[inline(never)]
     fn transfer_observed(&'static self, from: &'static Thread, to: &'static Thread) -> &'static Self {
-        self.cross::<true>(from, to)
+        self.cross::<true, false>(from, self.route(from, to))
+    }
+
+    /// [`Self::transfer`] from home to a compact thread that has not run, and has its berth.
+    #[inline(never)]
+    pub(super) fn start_in_berth(&'static self, thread: &'static Thread) {
+        if self.is_observed() {
+            self.cross::<true, true>(&self.home, thread);
+        } else {
+            self.cross::<false, true>(&self.home, thread);
+        }
     }
 
     #[inline(always)]
-    fn cross<const OBSERVED: bool>(
+    fn cross<const OBSERVED: bool, const IN_BERTH: bool>(
         &'static self,
         from: &'static Thread,
         to: &'static Thread,
     ) -> &'static Self {
         let saved = self.ambient.save();
-        let fresh = to.is_fresh();
-        let stack = if fresh { self.equip(to).range() } else { self.relay.range() };
+        let fresh = IN_BERTH || to.is_fresh();
+        let stack = if IN_BERTH {
+            stack_of(to).range()
+        } else if fresh {
+            self.equip(to).range()
+        } else {
+            self.relay.range()
+        };
         let departure = OBSERVED.then(|| self.observe_departure(from, to));
         // SAFETY: the stack is this carrier's relay, or was just taken for `to`. The closure owns all that it
         // uses, and every one of them passes on the carrier that it ends on.
@@ -92,7 +112,7 @@ impl Carrier {
             &*(context::leave(
                 stack,
                 #[inline(always)]
-                move |context| self.hand_over::<OBSERVED>(from, context, to, fresh),
+                move |context| self.hand_over::<OBSERVED, IN_BERTH>(from, context, to, fresh),
             ) as *const Self)
         };
         if let Some(departure) = departure {
@@ -103,22 +123,40 @@ impl Carrier {
     }
 
     #[inline(always)]
-    fn hand_over<const OBSERVED: bool>(
+    fn hand_over<const OBSERVED: bool, const IN_BERTH: bool>(
         &'static self,
         from: &Thread,
         context: Context,
         to: &'static Thread,
         fresh: bool,
     ) -> (Context, usize) {
-        if from.has(flag::MOVABLE_GUARD) {
-            stack_of(from).release_guard();
+        if from.has(flag::MOVABLE_GUARD | flag::COMPACT) && !IN_BERTH {
+            self.leave_stack(from, context);
+        } else {
+            // This comes before the wait in `mount`, or two carriers that swap threads would wait for each other.
+            from.transition_to_suspended(context);
         }
-        // This comes before the wait in `mount`, or two carriers that swap threads would wait for each other.
-        from.transition_to_suspended(context);
         if OBSERVED && fresh {
             self.observe_start(to);
         }
-        if fresh { self.run_new(to) } else { self.mount(to) }
+        if IN_BERTH {
+            self.run_compact(to)
+        } else if fresh {
+            self.run_new(to)
+        } else {
+            self.mount(to)
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn leave_stack(&self, thread: &Thread, mut context: Context) {
+        if thread.has(flag::COMPACT) {
+            context = self.fold(thread, context);
+        } else {
+            stack_of(thread).release_guard();
+        }
+        thread.transition_to_suspended(context);
     }
 
     #[inline(always)]
@@ -151,11 +189,9 @@ impl Carrier {
         loop {
             self.begin(thread);
             call_entry(thread);
-            // In the child of a `fork` this was the only thread.
-            self = Self::current().unwrap_or_else(|| std::process::exit(0));
-            self.ambient.save();
+            self = Self::after_entry();
             if self.is_observed() {
-                thread = self.end_observed(thread);
+                thread = self.end_and_go_home(thread);
                 break;
             }
             self.end(thread);
@@ -179,11 +215,37 @@ impl Carrier {
         next
     }
 
+    /// Its frame is part of every image, so what follows the thread's end is in another function.
+    #[inline(always)]
+    fn run_compact(&'static self, thread: &'static Thread) -> (Context, usize) {
+        #[inline(never)]
+        fn finish() -> (Context, usize) {
+            let carrier = Carrier::after_entry();
+            let thread = carrier.thread().expect("it is still mounted");
+            carrier.check_out(thread);
+            carrier.mount(carrier.end_and_go_home(thread))
+        }
+        self.begin(thread);
+        call_entry(thread);
+        finish()
+    }
+
+    /// The carrier on which a thread's entry has returned.
+    #[inline(always)]
+    fn after_entry() -> &'static Self {
+        // In the child of a `fork` this was the only thread.
+        let carrier = Self::current().unwrap_or_else(|| std::process::exit(0));
+        carrier.ambient.save();
+        carrier
+    }
+
     /// Returns what to switch to.
     #[cold]
     #[inline(never)]
-    fn end_observed(&'static self, thread: &'static Thread) -> &'static Thread {
-        self.observe_end(thread);
+    fn end_and_go_home(&'static self, thread: &'static Thread) -> &'static Thread {
+        if self.is_observed() {
+            self.observe_end(thread);
+        }
         self.end(thread);
         self.tick();
         &self.home
@@ -204,8 +266,8 @@ impl Carrier {
     #[inline(always)]
     fn end(&'static self, thread: &'static Thread) {
         self.running.store(ptr::null_mut(), Relaxed);
-        if thread.has(flag::BOUND) {
-            self.evict(thread);
+        if thread.has(flag::BOUND | flag::CHARGED) {
+            self.settle(thread);
         }
         // A joiner must find it counted.
         bump(&self.counters.ended, 1);
@@ -213,6 +275,15 @@ impl Carrier {
             Ending::Nothing => {}
             Ending::Release => thread::release(thread, Some(&self.blocks)),
             Ending::Wake(joiner) => self.wake_as_successor(joiner),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn settle(&self, thread: &Thread) {
+        super::Caps::refund(thread);
+        if thread.has(flag::BOUND) {
+            self.evict(thread);
         }
     }
 

@@ -63,6 +63,9 @@ impl Carrier {
         } else {
             bump(&self.counters.ended, 1);
         }
+        if thread.has(flag::COMPACT) {
+            target.needs_care.store(true, Relaxed);
+        }
         thread.scheduler.store(target.erased(), Relaxed);
         if returns {
             note.store(ptr::null_mut(), SeqCst);

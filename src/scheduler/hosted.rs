@@ -214,7 +214,8 @@ impl Shift<'_> {
         carrier.gather(carrier.scheduler.virtual_now().unwrap_or(now));
         carrier.set_moment(now);
         carrier.poll_if_due(self.poll_time(now));
-        let pop = || carrier.pending.take().or_else(|| carrier.queue.pop(carrier.token()));
+        let ranked = || carrier.take_ranked(carrier.queue.len() == 0);
+        let pop = || carrier.pending.take().or_else(ranked).or_else(|| carrier.queue.pop(carrier.token()));
         if host.seed == 0 {
             return pop();
         }
@@ -242,6 +243,9 @@ impl Shift<'_> {
         carrier.stalled_at.store(carrier.switches(), Relaxed);
         // Turns follow one another, so threads and host need no lock for what they share. See `end_turn`.
         sanitizer::release(thread);
+        if thread.has(flag::COMPACT) {
+            return carrier.enter_compact(thread);
+        }
         carrier.transfer(&carrier.home, thread);
     }
 

@@ -18,29 +18,37 @@
 //! only matters if the carrier then stalls, and the watchdog repeats the call for a stalled carrier.
 
 mod anchor;
+mod batch;
+mod berth;
 mod carrier;
+mod compact;
 mod crew;
 mod dispatch;
 mod hop;
 mod hosted;
 mod observe;
+mod outfit;
 mod own_stack;
 mod poll;
+mod priority;
 pub mod queue;
 mod region;
 pub mod roster;
 mod search;
+mod settings;
 mod spawn;
 mod time;
 mod upkeep;
 
-pub use anchor::reset_after_fork;
 pub use carrier::{Carrier, Counters};
+pub use compact::lending;
 pub use hosted::{Seat, Shift, is_only_host_of};
 pub use observe::{Observer, Passage};
+pub use outfit::Outfit;
 pub use own_stack::on_own_stack;
 pub use queue::Place;
 pub use region::{Absence, Region};
+pub use settings::{Caps, SwitchHooks};
 pub use spawn::{Launch, wake, wake_all};
 pub use time::{Errand, block_until, now};
 pub use upkeep::next_job;
@@ -63,6 +71,9 @@ pub struct Scheduler {
     timers: Box<[CachePadded<Timers>]>,
     poller: OnceLock<Arc<Poller>>,
     closing: AtomicBool,
+    /// Sends every spawn the [careful way](batch).
+    needs_care: AtomicBool,
+    outfit: Outfit,
     spawned_outside: CachePadded<AtomicU64>,
     watchdog: Anchor,
     observer: Option<Observer>,
@@ -82,6 +93,8 @@ impl Scheduler {
             timers: try_vec(carriers, || CachePadded::new(Timers::new()))?.into(),
             poller: OnceLock::new(),
             closing: AtomicBool::new(false),
+            needs_care: AtomicBool::new(settings::fix()),
+            outfit: Outfit::default(),
             spawned_outside: CachePadded::new(AtomicU64::new(0)),
             watchdog,
             observer: None,
@@ -95,6 +108,10 @@ impl Scheduler {
     /// Has `observer` told of every switch.
     pub fn observed_by(self, observer: Option<Observer>) -> Self {
         Self { observer, ..self }
+    }
+
+    pub fn with_outfit(self, outfit: Outfit) -> Self {
+        Self { outfit, ..self }
     }
 
     /// How many carriers it has when none is pinned.
@@ -119,6 +136,7 @@ impl Scheduler {
     /// Makes every later spawn fail.
     pub fn refuse_spawns(&self) {
         self.closing.store(true, SeqCst);
+        self.needs_care.store(true, SeqCst);
     }
 
     pub fn sum(&self, counter: impl Fn(&Counters) -> &AtomicU64) -> u64 {
@@ -145,4 +163,13 @@ impl Scheduler {
             self.roster.wake_thief();
         }
     }
+}
+
+/// # Safety
+/// The caller is the only OS thread, in the child of a `fork`.
+pub unsafe fn reset_after_fork() {
+    berth::reset_after_fork();
+    Caps::reset_after_fork();
+    // SAFETY: the caller's promise.
+    unsafe { anchor::reset_after_fork() }
 }

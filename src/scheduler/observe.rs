@@ -14,6 +14,7 @@ use std::{ops::Range, ptr, sync::atomic::AtomicU8};
 const OBSERVER: u8 = 1;
 const SANITIZER: u8 = 2;
 const STACK: u8 = 4;
+const HOOKS: u8 = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Passage {
@@ -40,7 +41,7 @@ impl Watchers {
         let wishes =
             observer.map_or(0, |_| OBSERVER) | if sanitizer::follows_switches() { SANITIZER } else { 0 };
         Self {
-            wishes: AtomicU8::new(wishes),
+            wishes: AtomicU8::new(wishes | if super::SwitchHooks::are_set() { HOOKS } else { 0 }),
             observer,
             sanitizer: Default::default(),
             stack: Mutex::new(None),
@@ -98,6 +99,7 @@ impl Carrier {
         }
         self.tell(from, Passage::Leave);
         self.tell(to, Passage::Enter);
+        self.call_hook(|hooks| hooks.leave, from);
         if !self.watchers.wish(SANITIZER) {
             return Fiber::default();
         }
@@ -116,6 +118,7 @@ impl Carrier {
             // Pairs with the release by whoever has woken it.
             sanitizer::acquire(thread);
         }
+        self.call_hook(|hooks| hooks.enter, thread);
     }
 
     /// Runs on a new thread's stack, before the thread does.
@@ -127,12 +130,14 @@ impl Carrier {
             self.watchers.sanitizer.begin(stack, &name);
             sanitizer::acquire(thread);
         }
+        self.call_hook(|hooks| hooks.enter, thread);
     }
 
     /// The carrier must go home next.
     pub(super) fn observe_end(&self, thread: &'static Thread) {
         self.watchers.take_wish(STACK);
         self.tell(thread, Passage::End);
+        self.call_hook(|hooks| hooks.leave, thread);
         if let Some(stack) = Self::stack_range(thread).filter(|_| self.watchers.wish(SANITIZER)) {
             sanitizer::release(thread);
             self.end_turn();

@@ -5,7 +5,7 @@ use crate::base::{Signal, try_vec};
 use crate::driver::{Doorbell, Poller};
 use crate::sys::atomic::{AtomicBool, AtomicU64, AtomicUsize, Mutex, MutexGuard, Relaxed, SeqCst, fence};
 use crate::sys::{Result, sanitizer};
-use crate::thread::Batch;
+use crate::thread::{Batch, Priority, Thread};
 use crossbeam_utils::CachePadded;
 use std::sync::Arc;
 
@@ -48,6 +48,9 @@ pub struct Roster {
 #[derive(Default)]
 struct Book {
     shared: Batch,
+    /// [Ranked](super::priority) threads, which count as part of the shared queue.
+    high: Batch,
+    low: Batch,
     seats: Vec<(Duty, Option<&'static Signal>)>,
     /// Regular carriers, and spares. The last to fall asleep is the first to be woken.
     sleepers: [Vec<usize>; 2],
@@ -63,6 +66,10 @@ struct Book {
 }
 
 impl Book {
+    fn shared_len(&self) -> usize {
+        self.shared.len() + self.high.len() + self.low.len()
+    }
+
     fn awake_spares(&self) -> usize {
         self.spares - self.sleepers[1].len()
     }
@@ -208,7 +215,36 @@ impl Roster {
     pub fn share(&self, threads: Batch) {
         let mut book = self.book.lock();
         book.shared.append(threads);
-        self.shared_len.store(book.shared.len(), Relaxed);
+        self.announce_shared(book);
+    }
+
+    /// Adds a ranked thread. `summon` is called if it is the only one of high priority.
+    pub fn share_ranked(&self, thread: &'static Thread, summon: impl FnOnce()) {
+        let (mut book, is_high) = (self.book.lock(), thread.priority() == Priority::High);
+        if is_high { &mut book.high } else { &mut book.low }.push(thread);
+        if is_high && book.high.len() == 1 {
+            // A carrier that answers at once must not find the queue empty.
+            self.shared_len.store(book.shared_len(), SeqCst);
+            summon();
+        }
+        self.announce_shared(book);
+    }
+
+    /// `choose` is told whether there are threads of high priority, and of low.
+    #[inline(never)]
+    pub fn take_ranked(&self, choose: impl FnOnce(bool, bool) -> Priority) -> Option<&'static Thread> {
+        let mut book = self.book.lock();
+        let taken = match choose(!book.high.is_empty(), !book.low.is_empty()) {
+            Priority::High => book.high.pop(),
+            Priority::Normal => return None,
+            Priority::Low => book.low.pop(),
+        };
+        self.shared_len.store(book.shared_len(), Relaxed);
+        taken
+    }
+
+    fn announce_shared(&self, book: MutexGuard<'_, Book>) {
+        self.shared_len.store(book.shared_len(), Relaxed);
         // Either this sees that the last searcher has stopped, or its `call_for_shared` sees the length.
         fence(SeqCst);
         self.wake_any(book, SEARCHERS);
@@ -222,7 +258,7 @@ impl Roster {
         let mut book = self.book.lock();
         let count = book.shared.len().div_ceil(self.width).min(MOST_MOVED);
         let taken = book.shared.take(count);
-        self.shared_len.store(book.shared.len(), Relaxed);
+        self.shared_len.store(book.shared_len(), Relaxed);
         taken
     }
 
@@ -252,7 +288,7 @@ impl Roster {
             return Order::Stop;
         }
         self.set_excused_in(&mut book, index, false);
-        if has_own_work() || !(book.shared.is_empty() || self.is_surplus(index)) {
+        if has_own_work() || !(book.shared_len() == 0 || self.is_surplus(index)) {
             return Order::Search;
         }
         *nap &= book.napper.is_none();

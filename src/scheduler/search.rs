@@ -66,9 +66,9 @@ impl Carrier {
         roster.begin_search();
         let mut idle_since = now;
         loop {
-            let crowded =
-                2 * roster.searchers() > self.scheduler.width() + 1 || roster.is_surplus(self.index);
-            let spin_end = if crowded { now } else { now + self.habits.spin.get() };
+            let crowded = 2 * roster.searchers() > self.scheduler.width() + 1;
+            let spin = self.scheduler.outfit.spin.unwrap_or(if crowded { 0 } else { self.habits.spin.get() });
+            let spin_end = if roster.is_surplus(self.index) { now } else { now + spin };
             let declined = loop {
                 match self.look(now) {
                     Look::Found(thread) => {
@@ -91,6 +91,9 @@ impl Carrier {
         let mut result = Look::Nothing;
         if !self.scheduler.roster.is_surplus(self.index) {
             self.gather(now);
+            if let Some(thread) = self.take_ranked(false) {
+                return Look::Found(thread);
+            }
             if self.queue.len() == 0 {
                 self.poll(now);
             }
@@ -104,7 +107,8 @@ impl Carrier {
                 }
             }
         }
-        (self.queue.len() > 0).then(|| self.queue.pop(self.token())).flatten().map_or(result, Look::Found)
+        let own = (self.queue.len() > 0).then(|| self.queue.pop(self.token())).flatten();
+        own.or_else(|| self.take_ranked(true)).map_or(result, Look::Found)
     }
 
     /// Tries to steal, or returns false if it chose not to.

@@ -4,7 +4,7 @@ use super::{Carrier, Place, Scheduler};
 use crate::context::{self, SizeClass};
 use crate::sys::atomic::{Relaxed, SeqCst, bump};
 use crate::sys::{Errno, Result, sanitizer};
-use crate::thread::{self, Batch, Entry, Extras, Handle, Thread, flag};
+use crate::thread::{self, Batch, Entry, Extras, Handle, Priority, Thread, flag};
 use std::{ffi::c_void, ptr};
 
 /// What a new thread is made from.
@@ -13,6 +13,8 @@ pub struct Launch {
     pub argument: *mut c_void,
     pub class: SizeClass,
     pub stay: bool,
+    pub compact: bool,
+    pub priority: Priority,
     pub detached: bool,
     pub unstarted: bool,
     pub extras: Option<Box<Extras>>,
@@ -24,7 +26,17 @@ impl Launch {
     #[inline(always)]
     pub unsafe fn new(entry: Entry, argument: *mut c_void) -> Self {
         let class = SizeClass::DEFAULT;
-        Self { entry, argument, class, stay: false, detached: false, unstarted: false, extras: None }
+        Self {
+            entry,
+            argument,
+            class,
+            stay: false,
+            compact: false,
+            priority: Priority::Normal,
+            detached: false,
+            unstarted: false,
+            extras: None,
+        }
     }
 
     /// Takes over the options of `model`.
@@ -46,19 +58,23 @@ impl Scheduler {
         announce: impl FnOnce(Handle, Option<&mut Extras>),
     ) -> Result {
         let own = here.filter(|carrier| ptr::eq(carrier.scheduler, self));
+        // A spawner in another runtime may be compact without this one knowing.
+        let is_usual =
+            !launch.compact && launch.priority == Priority::Normal && own.is_some() == here.is_some();
+        if self.needs_care.load(Relaxed) || !is_usual {
+            // A new value is built only on this path, so `launch` can stay in registers on the other.
+            return self.spawn_with_care(here, Launch { ..launch }, announce);
+        }
         let thread = self.allocate(here, launch.entry, launch.argument)?;
-        let reserved = match here {
-            Some(carrier) => carrier.stacks.reserve(launch.class),
-            None => context::reserve(launch.class, 1).map(drop),
-        };
-        reserved.inspect_err(|_| thread::release(thread, here.map(Carrier::blocks)))?;
+        Self::reserve_stack(here, launch.class)
+            .inspect_err(|_| thread::release(thread, here.map(Carrier::blocks)))?;
         thread.class.set(launch.class);
         thread.set_flags(if launch.stay { flag::STAY } else { 0 });
         announce(thread.handle(), launch.extras.as_deref_mut());
         if let Some(extras) = launch.extras {
             thread.set_extras(extras);
         }
-        self.count_spawn(own);
+        self.count_spawns(own, 1);
         sanitizer::release(thread);
         thread.transition_to_live(launch.detached, launch.unstarted);
         match own {
@@ -78,19 +94,35 @@ impl Scheduler {
     /// As for [`Launch::new`].
     #[inline]
     pub unsafe fn submit(&self, run: Entry, value: *mut c_void, place: Place) -> Result {
+        self.check_open()?;
         let here = Carrier::current();
         let job = self.allocate(here, run, value)?;
         job.set_flags(flag::JOB);
-        self.count_spawn(here.filter(|carrier| ptr::eq(carrier.scheduler, self)));
+        self.count_spawns(here.filter(|carrier| ptr::eq(carrier.scheduler, self)), 1);
         wake(here, job, place);
         Ok(())
     }
 
     #[inline(always)]
-    fn allocate(&self, here: Option<&Carrier>, entry: Entry, value: *mut c_void) -> Result<&'static Thread> {
-        if self.closing.load(Relaxed) {
-            return Err(Errno::SHUTDOWN);
+    pub(super) fn check_open(&self) -> Result {
+        if self.closing.load(Relaxed) { Err(Errno::SHUTDOWN) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    pub(super) fn reserve_stack(here: Option<&Carrier>, class: SizeClass) -> Result {
+        match here {
+            Some(carrier) => carrier.stacks.reserve(class),
+            None => context::reserve(class, 1).map(drop),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn allocate(
+        &self,
+        here: Option<&Carrier>,
+        entry: Entry,
+        value: *mut c_void,
+    ) -> Result<&'static Thread> {
         let thread = thread::allocate(here.map(Carrier::blocks))?;
         thread.scheduler.store(ptr::from_ref(self).cast_mut().cast(), Relaxed);
         thread.entry.set(Some(entry));
@@ -99,10 +131,10 @@ impl Scheduler {
     }
 
     #[inline(always)]
-    fn count_spawn(&self, own: Option<&Carrier>) {
+    pub(super) fn count_spawns(&self, own: Option<&Carrier>, count: u64) {
         match own {
-            Some(carrier) => bump(&carrier.counters.spawned, 1),
-            None => self.spawned_outside.fetch_add(1, SeqCst),
+            Some(carrier) => bump(&carrier.counters.spawned, count),
+            None => self.spawned_outside.fetch_add(count, SeqCst),
         };
     }
 }
@@ -111,7 +143,8 @@ impl Carrier {
     #[inline(always)]
     pub(super) fn can_run(&self, thread: &Thread) -> bool {
         self.scheduler.owns(thread)
-            && (!thread.has(flag::BOUND) || usize::from(thread.carrier.load(Relaxed)) == self.index)
+            && (!thread.has(flag::BOUND | flag::RANKED)
+                || thread.has(flag::BOUND) && usize::from(thread.carrier.load(Relaxed)) == self.index)
     }
 
     #[inline(always)]
@@ -153,6 +186,8 @@ fn wake_elsewhere(thread: &'static Thread) {
     if thread.has(flag::BOUND) {
         let carrier = scheduler.carrier(thread.carrier.load(Relaxed).into());
         scheduler.roster.hand_to(carrier.index, || carrier.queue.push(None, thread, Place::Back));
+    } else if thread.is_ranked() {
+        scheduler.share_ranked(thread);
     } else {
         scheduler.roster.share(Batch::of(thread));
     }

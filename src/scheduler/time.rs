@@ -6,6 +6,7 @@ use super::{Carrier, Scheduler};
 use crate::sys::atomic::{AtomicI64, AtomicUsize, Relaxed, SeqCst};
 use crate::sys::clock::{self, NEVER, SECOND};
 use crate::sys::{Errno, Result};
+use crate::thread::Thread;
 
 /// Not 0, which as a scope's deadline means that there is none.
 const EPOCH: i64 = SECOND;
@@ -19,6 +20,15 @@ pub(super) struct VirtualClock {
 impl VirtualClock {
     pub fn new() -> Self {
         Self { now: AtomicI64::new(EPOCH), errands: AtomicUsize::new(0) }
+    }
+
+    /// Begins or ends an errand on behalf of a ready thread. Only the host calls this.
+    pub fn hold_for(&self, thread: &Thread, holds: bool) {
+        match (thread.holds_clock.replace(holds), holds) {
+            (false, true) => _ = self.errands.fetch_add(1, Relaxed),
+            (true, false) => _ = self.errands.fetch_sub(1, Relaxed),
+            _ => {}
+        }
     }
 }
 

@@ -72,17 +72,21 @@ impl Carrier {
             let next = self.pending.take().or_else(|| {
                 if self.switches() >= self.due.load(Relaxed) {
                     self.upkeep(clock::now());
+                    if let Some(thread) = self.take_ranked(false) {
+                        return Some(thread);
+                    }
                 }
                 self.queue.pop(self.token()).or_else(|| self.search())
             });
             match next {
                 None => self.pace.stopped.set(true),
+                Some(thread) if !thread.has(flag::NEEDS_HOME) => drop(self.transfer(&self.home, thread)),
                 Some(job) if job.has(flag::JOB) => {
                     let taken = job.entry.get().map(|run| (run, job.value.get()));
                     thread::release(job, Some(&self.blocks));
                     return taken;
                 }
-                Some(thread) => drop(self.transfer(&self.home, thread)),
+                Some(compact) => self.enter_compact(compact),
             }
         }
         None

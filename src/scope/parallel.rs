@@ -47,6 +47,7 @@ pub unsafe fn parallel_for(
 ) -> Result<c_int> {
     let caller = Caller::current();
     caller.check_cancel()?;
+    caller.thread().check_shareable(model.argument)?;
     if range.is_empty() {
         return Ok(0);
     }

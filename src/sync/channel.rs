@@ -6,7 +6,7 @@
 use super::ring::{Ring, copy_item};
 use crate::base::BiasedLock;
 use crate::sys::{Errno, Result};
-use crate::thread::{Reason, WaitNode};
+use crate::thread::{Reason, Transit, WaitNode};
 use crate::wait::{Caller, Line, Timeout, Wakes};
 
 pub struct Channel {
@@ -122,7 +122,56 @@ impl Channel {
     /// `item` is valid for the channel's item size: readable for a send, and writable for a receive.
     #[inline(always)]
     pub unsafe fn exchange(&self, caller: Caller, side: Side, item: *mut u8, timeout: Timeout) -> Result {
+        if caller.thread().is_cancelled_or_compact() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.exchange_with_care(caller, side, item, timeout) };
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.exchange_in_place(caller, side, item, timeout) }
+    }
+
+    /// The other side must not reach into the stack of a compact thread that is parked.
+    #[cold]
+    #[inline(never)]
+    unsafe fn exchange_with_care(
+        &self,
+        caller: Caller,
+        side: Side,
+        item: *mut u8,
+        timeout: Timeout,
+    ) -> Result {
         caller.check_cancel()?;
+        // SAFETY: the caller's promise, and the room holds an item.
+        unsafe {
+            if !caller.thread().would_lose(item) {
+                return self.exchange_in_place(caller, side, item, timeout);
+            }
+            caller.count_operation();
+            if self.attempt(&caller, side, item)? {
+                return Ok(());
+            }
+            // The channel may be freed once it has served the caller.
+            let size = self.item_size;
+            let mut room = Transit::new(caller.thread(), size)?;
+            if side == Side::Send {
+                copy_item(item, room.start(), size);
+            }
+            self.exchange_in_place(caller, side, room.start(), timeout)?;
+            if side == Side::Receive {
+                copy_item(room.start(), item, size);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    unsafe fn exchange_in_place(
+        &self,
+        caller: Caller,
+        side: Side,
+        item: *mut u8,
+        timeout: Timeout,
+    ) -> Result {
         caller.count_operation();
         // SAFETY: the caller's promise.
         let alone = |state: &mut State| unsafe { state.move_alone(side, item) };

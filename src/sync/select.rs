@@ -6,7 +6,7 @@
 use super::channel::Side;
 use super::{Channel, Future};
 use crate::sys::{Errno, Result};
-use crate::thread::{Outcome, Reason, WaitNode};
+use crate::thread::{Outcome, Reason, WaitNode, flag};
 use crate::wait::{Caller, Limit, Timeout};
 use smallvec::SmallVec;
 use std::ptr;
@@ -145,7 +145,9 @@ fn wait<S: Source>(
     park: &impl Fn(&mut Caller, Limit) -> Outcome,
     timeout: Timeout,
 ) -> Result<Option<Outcome>> {
-    let nodes = filled(count, |_| WaitNode::new())?;
+    // Sources reach the nodes while the caller is parked, so a compact one needs more than fit on its stack.
+    let least = if caller.thread().has(flag::COMPACT) { USUAL_CASES + 1 } else { 0 };
+    let nodes = filled(count.max(least), |_| WaitNode::new())?;
     // SAFETY: each node has been served or withdrawn before this returns.
     let node = |index: usize| unsafe { &*ptr::from_ref(&nodes[index]) };
     let limit = caller.begin_contested_wait(Reason::Select, timeout)?;

@@ -1,7 +1,7 @@
 //! Starting OS threads, and looking at one from another without disturbing it.
 
 use super::os::os_thread::current_id;
-pub use super::os::os_thread::{AtExit, OsThread, SignalMask, block_signals, own_name, stack_range};
+pub use super::os::os_thread::{AtExit, OsThread, SignalMask, block_signals, keep_to, own_name, stack_range};
 pub use super::os::spawn::JoinHandle;
 use super::os::spawn::spawn;
 use super::{Errno, Result, sanitizer};

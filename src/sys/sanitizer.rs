@@ -4,7 +4,6 @@
 //! of weft serves both.
 
 use super::{image, memory::Pages, memory::page_size};
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::{cell::Cell, ops::Range, ptr};
 
@@ -89,34 +88,6 @@ pub fn unseen<R>(f: impl FnOnce() -> R) -> R {
     let result = f();
     heed(c"weft".as_ptr(), 0);
     result
-}
-
-struct Unseen;
-
-#[global_allocator]
-static ALLOCATOR: Unseen = Unseen;
-
-// SAFETY: each call is passed on as it is.
-unsafe impl GlobalAlloc for Unseen {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promise.
-        unseen(|| unsafe { System.alloc(layout) })
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promise.
-        unseen(|| unsafe { System.alloc_zeroed(layout) })
-    }
-
-    unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: the caller's promise.
-        unseen(|| unsafe { System.realloc(old, layout, size) })
-    }
-
-    unsafe fn dealloc(&self, old: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unseen(|| unsafe { System.dealloc(old, layout) });
-    }
 }
 
 /// Has the leak checker look for pointers in memory that does not come from `malloc`.
@@ -256,7 +227,7 @@ impl KnownStack {
     }
 }
 
-pub(super) fn is_under_valgrind() -> bool {
+pub fn is_under_valgrind() -> bool {
     ask_valgrind([0x1001, 0, 0, 0, 0, 0]) != 0
 }
 

@@ -56,7 +56,17 @@ impl StackCopy {
 
     /// For a stack that corosensei has left at `sp`. It pushed `rbx`, a return address and `rbp`.
     pub fn of_suspended(sp: usize) -> Option<Self> {
-        let mut copy = Self::of(Registers { pc: 0, sp, fp: None });
+        Self::of(Registers { pc: 0, sp, fp: None }).with_pushed_registers()
+    }
+
+    /// [`Self::of_suspended`] for frames that have been moved away from `sp`.
+    pub fn of_moved(sp: usize, frames: &[usize]) -> Option<Self> {
+        let bytes = frames.iter().flat_map(|word| word.to_ne_bytes()).collect();
+        Self { bytes, grows: false, ..Self::of(Registers { pc: 0, sp, fp: None }) }.with_pushed_registers()
+    }
+
+    fn with_pushed_registers(self) -> Option<Self> {
+        let (sp, mut copy) = (self.start, self);
         copy.registers = Registers { fp: Some(copy.word(sp)?), pc: copy.word(sp + WORD)?, sp: sp + 3 * WORD };
         Some(copy)
     }

@@ -11,15 +11,17 @@ pub struct Extras {
     /// Any bytes but NUL. It does not change.
     pub name: Vec<u8>,
     pub ties: Ties,
+    /// Null, or the words of a [`Transit`](super::Transit).
+    pub transit: AtomicPtr<usize>,
     /// The scheduler that it was spawned in, while it is in another.
     pub origin: AtomicPtr<()>,
 }
 
 impl Extras {
-    /// New ones with the same name.
+    /// New ones with the same name, and the same room to add to it.
     pub fn namesake(&self) -> crate::sys::Result<Box<Self>> {
         let mut extras = crate::base::try_box(Self::default())?;
-        extras.name.try_reserve_exact(self.name.len())?;
+        extras.name.try_reserve_exact(self.name.capacity())?;
         extras.name.extend(&self.name);
         Ok(extras)
     }
@@ -72,6 +74,11 @@ impl Thread {
     pub unsafe fn extras(&self) -> Option<&Extras> {
         // SAFETY: the caller's promise.
         unsafe { self.extras.extras.load(Acquire).as_ref() }
+    }
+
+    /// Null, or extras that the spawner may change until the thread is live.
+    pub fn extras_of_new(&self) -> *mut Extras {
+        self.extras.extras.load(Relaxed)
     }
 
     /// For an OS thread that is ending. Other blocks lose theirs when they are released.

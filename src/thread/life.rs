@@ -10,6 +10,7 @@
 //! | `DETACHED` | The thread releases its own block. |
 //! | `JOINING` | A joiner has the sole right to release the block, and is in `joiner` or about to be. |
 //! | `ENDED` | `value` holds the result. |
+//! | `COMPACT` | A copy of the thread's flag, so that one test finds either this or a cancel. |
 
 use super::{FRESH, Outcome, Thread};
 use crate::sys::atomic::{AcqRel, Acquire, Relaxed, Release, SeqCst, spin_for, spin_until};
@@ -22,6 +23,7 @@ const CANCELLED: u64 = 4;
 const DETACHED: u64 = 8;
 const JOINING: u64 = 16;
 const ENDED: u64 = 32;
+const COMPACT: u64 = 64;
 const FLAG_BITS: u32 = 8;
 
 pub(super) fn layout() -> serde_json::Value {
@@ -34,6 +36,7 @@ pub struct Handle(pub u64);
 
 impl Handle {
     pub(super) const INDEX_BITS: u32 = 26;
+    pub const MOST_THREADS: usize = 1 << Self::INDEX_BITS;
     const GENERATION: u64 = 1 << Self::INDEX_BITS;
     pub(super) const END: u64 = 1 << (u64::BITS - FLAG_BITS);
 
@@ -100,6 +103,11 @@ impl Thread {
         self.life.load(SeqCst) & CANCELLED != 0
     }
 
+    #[inline(always)]
+    pub fn is_cancelled_or_compact(&self) -> bool {
+        self.life.load(SeqCst) & (CANCELLED | COMPACT) != 0
+    }
+
     pub fn is_unstarted(&self) -> bool {
         self.life.load(Relaxed) & UNSTARTED != 0
     }
@@ -111,11 +119,16 @@ impl Thread {
     /// Makes the handle valid, once the other fields are filled in.
     #[inline(always)]
     pub fn transition_to_live(&self, detached: bool, unstarted: bool) -> Handle {
+        self.transition_to_live_as(detached, unstarted, false)
+    }
+
+    #[inline(always)]
+    pub fn transition_to_live_as(&self, detached: bool, unstarted: bool, compact: bool) -> Handle {
         let handle = self.handle();
         let flags = LIVE | if detached { DETACHED } else { 0 } | if unstarted { UNSTARTED } else { 0 };
         self.context.store(FRESH, Relaxed);
         self.shields.set(0);
-        self.life.store(handle.word() | flags, Release);
+        self.life.store(handle.word() | flags | if compact { COMPACT } else { 0 }, Release);
         handle
     }
 

@@ -7,27 +7,32 @@
 //! | --- | --- |
 //! | `queue_links`, `queued_on` | the holder of the run queue that it is in |
 //! | `timer` | the holder of the timer wheel that it is in |
+//! | `holds_clock` | the host of its runtime |
 //! | `outcome` | the winner of its wait, and then the thread |
-//! | `entry`, `value`, `class`, `stack`, `flags`, `shields`, `stays` | its spawner until it is queued, and then the thread |
+//! | `entry`, `value`, `class`, `stack`, `flags`, `shields`, `stays`, `rank`, `berth` | its spawner until it is queued, and then the thread |
 //!
 //! Blocks are never freed, so a `&'static Thread` is always safe to read, though the block may have been reused.
 
 mod claim;
+mod compact;
 mod extras;
 mod layout;
 mod life;
 mod node;
+mod priority;
 mod seen;
 mod table;
 mod ties;
 
 pub use claim::{Outcome, Reason, WaitMode};
+pub use compact::Transit;
 pub use extras::Extras;
 pub use layout::publish_layout;
 pub use life::{Ending, Handle, Joining};
 pub use node::WaitNode;
+pub use priority::Priority;
 pub use seen::Moment;
-pub use table::{BlockCache, all, allocate, find, release, reset_after_fork};
+pub use table::{BlockCache, all, allocate, find, release, reset_after_fork, set_aside};
 pub use ties::{Binding, Destructor, Hooks, Local, Task, Ties};
 
 use crate::base::{Linked, Links, List, Signal};
@@ -52,6 +57,14 @@ pub mod flag {
     pub const JOB: u8 = 8;
     /// Its stack's guard may be taken away while it is not running.
     pub const MOVABLE_GUARD: u8 = 16;
+    /// It shares its stack, and its frames are moved away while it is not running.
+    pub const COMPACT: u8 = 32;
+    /// Its priority is not the normal one.
+    pub const RANKED: u8 = 64;
+    /// It counts towards the process's caps.
+    pub const CHARGED: u8 = 128;
+    /// Only a carrier's home can run it.
+    pub const NEEDS_HOME: u8 = JOB | COMPACT;
 }
 
 /// Values of `context` that are not a stack pointer.
@@ -90,6 +103,11 @@ pub struct Thread {
 
     extras: extras::Slot,
     pub signal: Signal,
+    /// These two mean something only with [`flag::RANKED`] and [`flag::COMPACT`].
+    rank: Cell<Priority>,
+    pub berth: Cell<u8>,
+    /// It is compact and waits for its stack, so its virtual clock does not jump.
+    pub holds_clock: Cell<bool>,
     pub node: WaitNode,
 }
 
@@ -216,6 +234,9 @@ impl Thread {
             shields: Cell::new(0),
             stays: Cell::new(0),
             signal: Signal::new(),
+            rank: Cell::new(Priority::Normal),
+            berth: Cell::new(0),
+            holds_clock: Cell::new(false),
             node: WaitNode::new(),
             timer: TimerEntry { links: Links::new(), tick: Cell::new(0), slot: Cell::new(None) },
             entry: Cell::new(None),

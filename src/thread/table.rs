@@ -13,6 +13,8 @@ const PER_CHUNK: usize = CHUNK_BYTES / size_of::<Thread>();
 const CHUNK_COUNT: usize = (1 << Handle::INDEX_BITS) / PER_CHUNK;
 /// How many blocks move between a carrier and the table at once.
 const BATCH: usize = 128;
+/// The most in each half of a carrier's cache.
+const CACHED: usize = 4 * BATCH;
 
 static CHUNKS: [AtomicPtr<Thread>; CHUNK_COUNT] =
     [const { AtomicPtr::new(std::ptr::null_mut()) }; CHUNK_COUNT];
@@ -58,6 +60,15 @@ fn take(count: usize) -> Result<Batch> {
         grow(&mut free)?;
     }
     Ok(free.take(count))
+}
+
+/// Makes sure that `count` blocks are free, and what the caches of `carriers` can keep besides.
+pub fn set_aside(count: usize, carriers: usize) -> Result {
+    let mut free = FREE.lock();
+    while free.len() < count + carriers * 2 * CACHED {
+        grow(&mut free)?;
+    }
+    Ok(())
 }
 
 fn grow(free: &mut Batch) -> Result {
@@ -137,7 +148,7 @@ pub fn release(thread: &'static Thread, cache: Option<&BlockCache>) {
     }
     match cache {
         Some(cache) => cache.with(|current, previous| {
-            if current.len() >= 4 * BATCH {
+            if current.len() >= CACHED {
                 give_back(previous);
                 std::mem::swap(current, previous);
             }

@@ -156,9 +156,14 @@ impl Caller {
 
     #[inline(always)]
     pub fn yield_now(&mut self) {
-        match self.mounted_on() {
-            Some(carrier) => self.carrier = Some(carrier.yield_now(self.thread)),
-            None => std::thread::yield_now(),
+        match self.carrier {
+            Some(carrier) if !self.thread.has(flag::BLOCKS | flag::RANKED) => {
+                self.carrier = Some(carrier.yield_now(self.thread));
+            }
+            Some(carrier) if !self.thread.has(flag::BLOCKS) => {
+                self.carrier = Some(carrier.yield_by_rank(self.thread))
+            }
+            _ => std::thread::yield_now(),
         }
     }
 
@@ -167,7 +172,7 @@ impl Caller {
     pub fn checkpoint() -> bool {
         let Some(carrier) = Carrier::current().filter(|carrier| carrier.is_stalled()) else { return false };
         let thread = carrier.thread().filter(|thread| !thread.has(flag::BLOCKS) && carrier.is_slice_over());
-        thread.map(|thread| carrier.yield_now(thread)).is_some()
+        thread.map(|thread| carrier.yield_by_rank(thread)).is_some()
     }
 
     #[inline(always)]

@@ -2,6 +2,8 @@
 //
 // One worker: round_robin and pooled_fixedsize_stack. More: work_stealing and fixedsize_stack
 // (malloc), because the pool is not thread-safe. Stacks are 32 KiB and have no guard page.
+#include "../../weft/kernels.h"
+
 #include <boost/fiber/all.hpp>
 
 #include <arpa/inet.h>
@@ -221,6 +223,31 @@ Round park(u64 n) {
     return {nanos_since(t) / n, grown / n};
 }
 
+Round graph(u64 n) {
+    struct Job {
+        Latch done;
+        u64 result;
+    };
+    u64 expected = graph_in_order();
+    auto t = Clock::now();
+    for (u64 done = 0; done < n; done += GRAPH) {
+        std::vector<Job> jobs(GRAPH);
+        u64 sum = fan_out(GRAPH, [&](u64 place) {
+            u64 job = job_at(place), x = stir(job + 1);
+            for (u64 which = 0; which < 2 && job >= LAYER; which++) {
+                Job &input = jobs[input_of(job, which)];
+                input.done.wait();
+                x += input.result;
+            }
+            jobs[job].result = x = stir(x);
+            jobs[job].done.open();
+            return x;
+        });
+        CHECK(sum == expected);
+    }
+    return {nanos_since(t) / n};
+}
+
 // Boost.Fiber has no I/O. This is the least glue that gives it some: one fiber polls epoll
 // without blocking and wakes readers through a one-slot channel each.
 struct Socket {
@@ -323,7 +350,8 @@ int main(int argc, char **argv) {
     const std::map<std::string, Round (*)(u64)> rounds{
         {"spawn", spawn},  {"spawn-eager", spawn}, {"skynet", skynet}, {"skynet-eager", skynet},
         {"yield", yield},  {"pingpong", pingpong}, {"mpmc", mpmc},     {"mutex", mutex},
-        {"sleep", sleeps}, {"park", park},         {"echo", echo},     {"pinned", pinned}};
+        {"sleep", sleeps}, {"park", park},         {"echo", echo},     {"pinned", pinned},
+        {"graph", graph},  {"graph-eager", graph}};
     if (argc != 5 || !rounds.count(argv[1])) {
         std::fputs("usage: boost WORKLOAD N WORKERS ROUNDS\n", stderr);
         return 64;

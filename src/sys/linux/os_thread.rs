@@ -19,6 +19,14 @@ pub fn own_name() -> Option<String> {
     rustix::thread::name().ok()?.into_string().ok()
 }
 
+/// Lets the calling OS thread run only on these CPUs.
+pub fn keep_to(cpus: &[usize]) -> Result {
+    use rustix::thread::{CpuSet, sched_setaffinity};
+    let mut set = CpuSet::new();
+    cpus.iter().try_for_each(|&cpu| (cpu < CpuSet::MAX_CPU).then(|| set.set(cpu))).ok_or(Errno::INVAL)?;
+    Ok(sched_setaffinity(None, &set)?)
+}
+
 /// The stack that the OS gave the calling OS thread.
 pub fn stack_range() -> Result<std::ops::Range<usize>> {
     let (mut low, mut size) = (std::ptr::null_mut(), 0);

@@ -1,0 +1,73 @@
+//! The library's heap: the C library's, unless the host has supplied its own before the first allocation.
+
+use crate::sys::{Errno, Result, sanitizer::unseen};
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::ffi::c_void;
+use std::sync::OnceLock;
+
+#[derive(Clone, Copy)]
+pub struct HostHeap {
+    pub allocate: unsafe extern "C" fn(*mut c_void, usize, usize) -> *mut c_void,
+    pub free: unsafe extern "C" fn(*mut c_void, *mut c_void, usize, usize),
+    pub context: usize,
+}
+
+static CHOICE: OnceLock<Option<HostHeap>> = OnceLock::new();
+
+impl HostHeap {
+    /// # Safety
+    /// The functions are an allocator that any OS thread may use, for as long as the process runs.
+    pub unsafe fn install(self) -> Result {
+        CHOICE.set(Some(self)).map_err(|_| Errno::BUSY)
+    }
+
+    #[inline(always)]
+    fn chosen() -> Option<&'static Self> {
+        CHOICE.get_or_init(|| None).as_ref()
+    }
+}
+
+struct Heap;
+
+#[global_allocator]
+static HEAP: Heap = Heap;
+
+// SAFETY: every call goes to the one allocator that was chosen before the first.
+unsafe impl GlobalAlloc for Heap {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise, and the host's.
+        unseen(|| unsafe {
+            match HostHeap::chosen() {
+                None => System.alloc(layout),
+                Some(host) => (host.allocate)(host.context as _, layout.size(), layout.align()).cast(),
+            }
+        })
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as in `alloc`.
+        unseen(|| unsafe {
+            match HostHeap::chosen() {
+                None => System.dealloc(block, layout),
+                Some(host) => (host.free)(host.context as _, block.cast(), layout.size(), layout.align()),
+            }
+        })
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: as in `alloc`. Both blocks hold the smaller size.
+        unsafe {
+            if HostHeap::chosen().is_none() {
+                return unseen(|| System.realloc(block, layout, size));
+            }
+            let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
+            if !moved.is_null() {
+                unseen(|| moved.copy_from_nonoverlapping(block, size.min(layout.size())));
+                self.dealloc(block, layout);
+            }
+            moved
+        }
+    }
+}

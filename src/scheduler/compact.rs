@@ -1,0 +1,120 @@
+//! Running compact threads.
+//!
+//! One is only ever entered from home, which first holds its [berth](super::berth) and puts its frames back. It
+//! leaves like any other thread, and the switch then moves its frames away and lets go of the berth.
+
+use super::berth::{Berth, Berths, Run};
+use super::{Carrier, wake_all};
+use crate::context::{Context, Image};
+use crate::sys::atomic::{Relaxed, spin_until};
+use crate::sys::clock::{self, MICROSECOND, MILLISECOND};
+use crate::thread::Thread;
+use std::{cell::Cell, slice};
+
+const WORD: usize = size_of::<usize>();
+/// Most turns are over sooner, and deferring costs more than that.
+const AWAIT_BERTH_FOR: i64 = MICROSECOND;
+/// Under virtual time the order of turns should not depend on another runtime's use of the berth.
+const REPLAY_AWAITS_FOR: i64 = 100 * MILLISECOND;
+
+#[derive(Default)]
+pub struct Lodging {
+    run: Run,
+    /// The berth of a thread that has ended. It is in use until the carrier is home.
+    vacated: Cell<Option<&'static Berth>>,
+}
+
+/// Where the frames of a thread with a stack end.
+fn top_of(thread: &Thread) -> usize {
+    thread.stack.get().expect("a tenant has a stack").range().end
+}
+
+impl Carrier {
+    /// Gives a compact thread its turn, unless its berth is held. The carrier is at home.
+    #[inline(never)]
+    pub(super) fn enter_compact(&'static self, thread: &'static Thread) {
+        let is_fresh = thread.is_fresh();
+        // Virtual time must not take a deferred thread for one that waits, and move on without it.
+        let clock = self.scheduler.virtual_clock.as_ref();
+        clock.inspect(|clock| clock.hold_for(thread, true));
+        if !(if is_fresh {
+            Berths::of(thread).take_in(thread, &self.lodging.run)
+        } else {
+            self.unfold(thread)
+        }) {
+            return;
+        }
+        clock.inspect(|clock| clock.hold_for(thread, false));
+        if is_fresh {
+            self.start_in_berth(thread);
+        } else {
+            self.transfer(&self.home, thread);
+        }
+        if let Some(berth) = self.lodging.vacated.take() {
+            self.let_go(berth);
+        }
+    }
+
+    /// Returns false if the thread has been deferred.
+    fn unfold(&self, thread: &'static Thread) -> bool {
+        spin_until(|| !thread.is_mounted());
+        // SAFETY: only this carrier can resume it. Without an image it has kept its berth.
+        let Some(image) = (unsafe { thread.image() }) else { return true };
+        let berth = Berths::berth_of(thread);
+        if !(berth.try_hold() || self.await_berth(berth) || berth.hold_or_defer(thread)) {
+            return false;
+        }
+        let start = top_of(thread) - image.len() * WORD;
+        // SAFETY: the frames came from this range, and the berth is held.
+        unsafe {
+            image.unfold(slice::from_raw_parts_mut(start as *mut usize, image.len()));
+            thread.transition_to_unfolded(Context(start));
+            image.free();
+        }
+        true
+    }
+
+    #[cold]
+    fn await_berth(&self, berth: &Berth) -> bool {
+        let patience =
+            if self.scheduler.virtual_clock.is_some() { REPLAY_AWAITS_FOR } else { AWAIT_BERTH_FOR };
+        !berth.is_lent.load(Relaxed) && clock::spin_within(patience, || berth.try_hold())
+    }
+
+    /// Returns what to keep as the context of a thread that has just left its stack. If its frames are lent out, or
+    /// there is no memory for them, it goes on holding its berth.
+    pub(super) fn fold(&self, thread: &Thread, context: Context) -> Context {
+        let berth = Berths::berth_of(thread);
+        // SAFETY: the thread is suspended, and nobody resumes it before its context is published.
+        let frames =
+            unsafe { slice::from_raw_parts(context.0 as *const usize, (top_of(thread) - context.0) / WORD) };
+        let image = (!berth.is_lent.load(Relaxed)).then(|| Image::take(frames, &berth.patterns));
+        let Some(image) = image.flatten() else { return context };
+        self.let_go(berth);
+        Context::away_in(image)
+    }
+
+    /// For a compact thread that is ending, and goes home next.
+    pub(super) fn check_out(&self, thread: &Thread) {
+        Berths::of(thread).strike_off(thread);
+        self.lodging.vacated.set(Some(Berths::berth_of(thread)));
+    }
+
+    fn let_go(&self, berth: &Berth) {
+        let deferred = berth.let_go();
+        if !deferred.is_empty() {
+            wake_all(Some(self), deferred);
+        }
+    }
+}
+
+/// Runs `wait`, during which an OS thread may follow `pointer`. If that leads into the frames of a compact caller,
+/// they stay in place, and the other tenants of its berth wait.
+pub fn lending<T, R>(pointer: *const T, wait: impl FnOnce() -> R) -> R {
+    let lender = Carrier::current().and_then(Carrier::thread).filter(|thread| thread.would_lose(pointer));
+    let lend = |is_lent| lender.inspect(|thread| Berths::berth_of(thread).is_lent.store(is_lent, Relaxed));
+    lend(true);
+    let result = wait();
+    lend(false);
+    result
+}
