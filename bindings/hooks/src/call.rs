@@ -1,9 +1,9 @@
 //! What every hooked call that may wait has in common.
 
-use crate::caller;
 use crate::errno::{self, Result};
 use crate::time::{self, Backoff, MILLISECOND};
 use crate::weft::{self, Edge};
+use crate::{caller, descriptor, helper};
 use std::{cell::Cell, ffi::c_int};
 
 /// What a wait costs a cancelled thread, so that a loop which retries after any error does not spin.
@@ -11,11 +11,25 @@ const CANCEL_PAUSE: i64 = 10 * MILLISECOND;
 /// How many calls in a row that do not wait are worth one look at the thread's slice.
 const CALLS_PER_CHECKPOINT: u32 = 64;
 
-thread_local!(static CALLS_WITHOUT_WAIT: Cell<u32> = const { Cell::new(0) });
+/// How many failures with EAGAIN, and no wait among them, show that a thread spins.
+const FAILURES_OF_A_SPIN: u32 = 1024;
+
+// The calls, and those of them that failed with EAGAIN, since one could last switch on this OS thread.
+thread_local!(static SINCE_SWITCH: Cell<(u32, u32)> = const { Cell::new((0, 0)) });
+
+/// Whether other threads may run during a call that has no need to wait. Libraries count on their thread-local state
+/// across a call that cannot block: OpenSSL does on its error queue.
+#[derive(Clone, Copy)]
+pub enum Switch {
+    Unexpected,
+    IfBlocking(c_int),
+    Expected,
+}
 
 /// While it lives the thread keeps its OS thread, since the caller may hold addresses of thread-local variables.
 /// It leaves errno as it found it.
 pub struct Call {
+    pub switch: Switch,
     errno: c_int,
     has_entered: bool,
     is_signal_handler: Option<bool>,
@@ -24,14 +38,20 @@ pub struct Call {
 
 impl Call {
     pub fn new() -> Self {
-        Self { errno: errno::get(), has_entered: false, is_signal_handler: None, backoff: Backoff::new() }
+        Self {
+            switch: Switch::Unexpected,
+            errno: errno::get(),
+            has_entered: false,
+            is_signal_handler: None,
+            backoff: Backoff::new(),
+        }
     }
 
     /// Returns the result in C's way: a count, or -1 with errno set.
     pub fn run(body: impl FnOnce(&mut Self) -> Result<usize>) -> isize {
         let mut call = Self::new();
         let result = body(&mut call);
-        call.give_way();
+        call.give_way(result == Err(libc::EAGAIN));
         call.errno = result.err().unwrap_or(call.errno);
         result.map_or(-1, |count| count as isize)
     }
@@ -39,7 +59,7 @@ impl Call {
     /// Must come before anything that can switch.
     pub fn may_park(&mut self) -> bool {
         if self.is_signal_handler.is_none() {
-            CALLS_WITHOUT_WAIT.set(0);
+            SINCE_SWITCH.set((0, 0));
             let is_signal_handler = *self.is_signal_handler.insert(caller::is_signal_handler());
             self.has_entered = !is_signal_handler && weft::weft_stay_enter() == 0;
         }
@@ -47,9 +67,17 @@ impl Call {
     }
 
     /// Threads that are parked in hooks cannot move to another carrier, so this one must not keep them waiting.
-    fn give_way(&mut self) {
-        if CALLS_WITHOUT_WAIT.replace(CALLS_WITHOUT_WAIT.get() + 1) >= CALLS_PER_CHECKPOINT && self.may_park()
-        {
+    fn give_way(&mut self, has_failed: bool) {
+        let (calls, failures) = SINCE_SWITCH.get();
+        SINCE_SWITCH.set((calls.saturating_add(1), failures.saturating_add(has_failed.into())));
+        let is_due = calls >= CALLS_PER_CHECKPOINT
+            && match self.switch {
+                _ if has_failed && failures >= FAILURES_OF_A_SPIN => true,
+                Switch::Unexpected => false,
+                Switch::IfBlocking(fd) => descriptor::blocks(fd),
+                Switch::Expected => true,
+            };
+        if is_due && self.may_park() {
             weft::weft_checkpoint();
         }
     }
@@ -80,13 +108,13 @@ impl Call {
         }
     }
 
-    /// Makes a call that cannot be made without blocking, and takes over the errno that it leaves.
+    /// Makes a call that ends by itself but takes long, and takes over the errno that it leaves.
     ///
     /// # Safety
-    /// As for [`weft::on_helper`].
+    /// As for [`helper::run`].
     pub unsafe fn offload<T>(mut self, real: impl FnOnce() -> T) -> T {
         // SAFETY: the caller's promise.
-        let result = unsafe { self.block(real) };
+        let result = if self.may_park() { unsafe { helper::run(real) } } else { real() };
         self.errno = errno::get();
         result
     }
@@ -94,10 +122,10 @@ impl Call {
     /// Makes a call that may block.
     ///
     /// # Safety
-    /// As for [`weft::on_helper`].
+    /// As for [`helper::wait`].
     pub unsafe fn block<T>(&mut self, real: impl FnOnce() -> T) -> T {
         // SAFETY: the caller's promise.
-        if self.may_park() { unsafe { weft::on_helper(real) } } else { real() }
+        if self.may_park() { unsafe { helper::wait(real) } } else { real() }
     }
 }
 

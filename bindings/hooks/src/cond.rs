@@ -58,9 +58,13 @@ unsafe fn wait(
     }
     // The real function is about to unlock the mutex, unseen.
     line::wake_first(mutex as usize);
+    if !weft::is_virtual() {
+        return real();
+    }
     // Another process cannot wake a line.
-    let entered = weft::is_virtual() && weft::weft_blocking_enter() == 0;
-    let result = real();
+    let entered = weft::weft_blocking_enter() == 0;
+    // SAFETY: the hook's argument.
+    let result = unsafe { Mutex::at(mutex) }.lend(real);
     if entered {
         weft::weft_blocking_leave();
     }

@@ -1,8 +1,9 @@
 //! `connect` and `accept`, neither of which has a flag that keeps one call from blocking.
 
 use crate::call::Call;
+use crate::descriptor::{blocks, option, probe};
 use crate::errno::{Result, check};
-use crate::operation::{Operation, blocks, option, probe};
+use crate::operation::Operation;
 use crate::weft::{READABLE, WRITABLE};
 use libc::{EAGAIN, EALREADY, EINPROGRESS, sockaddr, socklen_t};
 use std::ffi::c_int;
@@ -47,13 +48,28 @@ fn establish(call: &mut Call, fd: c_int, attempt: impl Fn(c_int) -> Result<usize
         result => return result,
     };
     operation.is_blind = pending == EAGAIN;
-    // A second `connect` reports the outcome, and leaves the socket as a blocking one would have.
-    let result = operation.retry(|fd| match (probe(fd, libc::POLLOUT) != 0).then(|| attempt(fd)) {
-        None | Some(Err(EINPROGRESS | EALREADY)) => Err(EAGAIN),
-        Some(Err(libc::EISCONN)) => Ok(0),
-        Some(result) => result,
-    });
+    let result = operation.retry(|fd| if pending == EAGAIN { attempt(fd) } else { outcome(fd, &attempt) });
     result.map_err(|error| if error == EAGAIN { pending } else { error })
+}
+
+/// How a connection under way has ended, or EAGAIN. It leaves the socket as a blocking `connect` would have.
+fn outcome(fd: c_int, attempt: impl Fn(c_int) -> Result<usize>) -> Result<usize> {
+    match probe(fd, libc::POLLOUT) {
+        0 => Err(EAGAIN),
+        // After a `shutdown`, another attempt would begin a new connection.
+        events if events & libc::POLLHUP != 0 => {
+            let error = option(fd, libc::SO_ERROR)?;
+            let nowhere = sockaddr { sa_family: libc::AF_UNSPEC as libc::sa_family_t, sa_data: [0; 14] };
+            // SAFETY: the address has that length.
+            unsafe { connect::real(fd, &nowhere, size_of::<sockaddr>() as socklen_t) };
+            Err(if error == 0 { libc::ECONNABORTED } else { error })
+        }
+        _ => match attempt(fd) {
+            Err(EINPROGRESS | EALREADY) => Err(EAGAIN),
+            Err(libc::EISCONN) => Ok(0),
+            result => result,
+        },
+    }
 }
 
 unsafe fn take_connection(fd: c_int, real: impl FnOnce(c_int) -> c_int) -> c_int {

@@ -10,7 +10,8 @@
 #[macro_use]
 mod hook;
 
-// The C ABI, errno and time.
+// The C ABI, errno, time and descriptors.
+mod descriptor;
 mod errno;
 mod time;
 mod weft;
@@ -18,6 +19,7 @@ mod weft;
 // Where a call comes from, and how it waits.
 mod call;
 mod caller;
+mod helper;
 
 // Who waits for which descriptor or address.
 mod lease;
@@ -34,11 +36,13 @@ mod close;
 mod cond;
 mod connect;
 mod fortify;
+mod guard;
 mod mutex;
 mod offload;
 mod pin;
 mod poll;
 mod read;
 mod rwlock;
+mod semaphore;
 mod sleep;
 mod write;

@@ -46,12 +46,27 @@ impl Place {
         self.parker.park(span)
     }
 
+    pub fn is_at_front(&self) -> bool {
+        LINES.with(self.address, |entries| {
+            let first = entries.iter().find(|entry| entry.0 == self.address);
+            first.is_some_and(|entry| Arc::ptr_eq(&entry.1, &self.parker))
+        })
+    }
+
     /// Returns whether it had been woken.
     pub fn leave(self) -> bool {
         LINES.with(self.address, |entries| {
             let index = entries.iter().position(|entry| Arc::ptr_eq(&entry.1, &self.parker));
             index.and_then(|index| entries.remove(index)).is_none()
         })
+    }
+}
+
+/// Ends the wait of the first, who keeps that place.
+pub fn nudge_first(address: usize) {
+    let first = LINES.with(address, |entries| entries.iter().find(|entry| entry.0 == address).cloned());
+    if let Some((_, parker)) = first {
+        weft_unpark(&parker);
     }
 }
 

@@ -48,6 +48,9 @@ hooks! {
     }
 
     fn pthread_mutex_clocklock(mutex: *mut pthread_mutex_t, clock: clockid_t, time: *const timespec) -> c_int {
+        if !matches!(clock, libc::CLOCK_REALTIME | libc::CLOCK_MONOTONIC) {
+            return libc::EINVAL;
+        }
         Mutex::at(mutex).lock_until(|| Deadline::on(clock, &*time))
     }
 }
@@ -110,6 +113,19 @@ impl Mutex {
             (0 | libc::EOWNERDEAD, Kind::Pinning) => _ = weft::weft_pin_enter(),
             _ => {}
         }
+        result
+    }
+
+    /// Runs `wait`, in which the C library unlocks the mutex and locks it again.
+    pub fn lend(&self, wait: impl FnOnce() -> c_int) -> c_int {
+        if self.kind() != Kind::Owned {
+            return wait();
+        }
+        if self.holder.compare_exchange(weft_self(), 0, Relaxed, Relaxed).is_err() {
+            return EPERM;
+        }
+        let result = wait();
+        self.holder.store(weft_self(), Relaxed);
         result
     }
 

@@ -1,8 +1,8 @@
 //! Calls that only an OS thread can wait in. A helper makes them while the caller parks.
 
 use crate::call::Call;
-use crate::errno;
-use libc::{addrinfo, clockid_t, pid_t, sem_t, sockaddr, socklen_t, timespec};
+use crate::errno::check;
+use libc::{addrinfo, pid_t, sockaddr, socklen_t};
 use std::ffi::{c_char, c_int};
 
 hooks! {
@@ -19,23 +19,14 @@ hooks! {
 
     fn waitpid(process: pid_t, status: *mut c_int, options: c_int) -> pid_t {
         let real = || waitpid::real(process, status, options);
-        if options & (libc::WNOHANG | libc::__WNOTHREAD) != 0 { real() } else { Call::new().offload(real) }
-    }
-
-    fn sem_wait(sem: *mut sem_t) -> c_int {
-        take_permit(sem, || sem_wait::real(sem))
-    }
-
-    fn sem_timedwait(sem: *mut sem_t, time: *const timespec) -> c_int {
-        take_permit(sem, || sem_timedwait::real(sem, time))
-    }
-
-    fn sem_clockwait(sem: *mut sem_t, clock: clockid_t, time: *const timespec) -> c_int {
-        take_permit(sem, || sem_clockwait::real(sem, clock, time))
+        if options & (libc::WNOHANG | libc::__WNOTHREAD) != 0 {
+            return real();
+        }
+        Call::run(|call| call.block(|| check(real()))) as pid_t
     }
 
     fn pthread_barrier_wait(barrier: *mut libc::pthread_barrier_t) -> c_int {
-        Call::new().offload(|| pthread_barrier_wait::real(barrier))
+        Call::new().block(|| pthread_barrier_wait::real(barrier))
     }
 }
 
@@ -44,17 +35,4 @@ unsafe fn is_address(host: *const c_char) -> bool {
     unsafe { std::ffi::CStr::from_ptr(host) }
         .to_str()
         .is_ok_and(|host| host.parse::<std::net::IpAddr>().is_ok())
-}
-
-/// A signal handler may post, and could not wake a parked thread.
-unsafe fn take_permit(sem: *mut sem_t, real: impl FnOnce() -> c_int) -> c_int {
-    let before = errno::get();
-    // SAFETY: the hook's arguments.
-    unsafe {
-        if libc::sem_trywait(sem) == 0 {
-            return 0;
-        }
-        errno::set(before);
-        Call::new().offload(real)
-    }
 }

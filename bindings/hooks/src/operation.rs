@@ -3,45 +3,14 @@
 //! Nothing is remembered about a descriptor, and its flags are left alone. The kernel is asked each time whether it
 //! blocks and for how long, so no change can go unnoticed, whoever makes it.
 
-use crate::call::Call;
+use crate::call::{Call, Switch};
+use crate::descriptor::{blocks, option, probe};
 use crate::errno::{self, Result};
 use crate::lease::Lease;
 use crate::time::{self, Deadline, NEVER};
 use crate::weft::{Edge, READABLE};
-use libc::{EAGAIN, POLLERR, POLLHUP, POLLIN, POLLOUT, SO_RCVTIMEO, SO_SNDTIMEO};
-use std::ffi::{c_int, c_short};
-
-/// The value of a socket's option, for which zero bytes must be valid.
-pub fn option<T: Copy>(fd: c_int, name: c_int) -> Result<T> {
-    let mut len = size_of::<T>() as libc::socklen_t;
-    // SAFETY: the options in use are plain numbers, and the place has that length.
-    unsafe {
-        let mut value: T = std::mem::zeroed();
-        errno::check(libc::getsockopt(fd, libc::SOL_SOCKET, name, (&raw mut value).cast(), &mut len))?;
-        Ok(value)
-    }
-}
-
-/// False also for a descriptor that is not open.
-pub fn blocks(fd: c_int) -> bool {
-    // SAFETY: the call takes only numbers.
-    unsafe { libc::fcntl(fd, libc::F_GETFL) & libc::O_NONBLOCK == 0 }
-}
-
-/// What `poll` reports at this moment.
-pub fn probe(fd: c_int, events: c_short) -> c_short {
-    let mut entry = libc::pollfd { fd, events, revents: 0 };
-    // SAFETY: it is an array of one, and the time is readable.
-    unsafe {
-        libc::syscall(libc::SYS_ppoll, &raw mut entry, 1usize, &mut time::to_timespec(0), 0usize, 0usize)
-    };
-    if fd < 0 { libc::POLLNVAL } else { entry.revents }
-}
-
-/// Whether a connection has failed. Any attempt would use up the error.
-pub fn has_failed(fd: c_int) -> bool {
-    probe(fd, 0) == POLLERR | POLLHUP
-}
+use libc::{EAGAIN, POLLIN, POLLOUT, SO_RCVTIMEO, SO_SNDTIMEO};
+use std::ffi::c_int;
 
 pub struct Operation<'a> {
     pub call: &'a mut Call,
@@ -56,12 +25,14 @@ pub struct Operation<'a> {
 
 impl<'a> Operation<'a> {
     pub fn new(call: &'a mut Call, fd: c_int, events: c_int) -> Self {
+        call.switch = Switch::IfBlocking(fd);
         Self { call, is_blind: false, edge: Edge::after_now(fd, events), events, deadline: None, lease: None }
     }
 
     /// For a call that has its own timeout, and ignores the descriptor's flags.
     pub fn until(mut self, deadline: Deadline) -> Self {
         self.deadline = Some(deadline);
+        self.call.switch = Switch::Expected;
         self
     }
 
@@ -127,6 +98,25 @@ impl<'a> Operation<'a> {
         }
         let fd = self.fd();
         // SAFETY: the caller's promise.
-        unsafe { self.call.block(|| errno::check(real(fd))) }
+        let (result, broke_pipe) = unsafe { self.call.block(|| catching_sigpipe(|| errno::check(real(fd)))) };
+        if broke_pipe {
+            // SAFETY: it has no preconditions.
+            unsafe { libc::raise(libc::SIGPIPE) };
+        }
+        result
+    }
+}
+
+/// Also returns whether `call` raised SIGPIPE, which is meant for the caller's OS thread and its signal mask.
+fn catching_sigpipe<T>(call: impl FnOnce() -> T) -> (T, bool) {
+    // SAFETY: zero bytes are an empty set, and the calls take only sets and a time.
+    unsafe {
+        let (mut sigpipe, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigaddset(&mut sigpipe, libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &sigpipe, &mut before);
+        let result = call();
+        let was_raised = libc::sigtimedwait(&sigpipe, std::ptr::null_mut(), &time::to_timespec(0)) > 0;
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        (result, was_raised)
     }
 }

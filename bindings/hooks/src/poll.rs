@@ -1,12 +1,13 @@
 //! Waiting for several descriptors. Every answer comes from the real function, asked not to wait.
 
-use crate::call::Call;
+use crate::call::{Call, Switch};
 use crate::errno::{Result, check};
 use crate::operation::Operation;
 use crate::time::{self, Deadline, MICROSECOND, MILLISECOND, NEVER};
 use crate::weft::{Edge, READABLE, WRITABLE};
 use libc::{EAGAIN, EINTR, epoll_event, fd_set, nfds_t, pollfd, sigset_t, timespec, timeval};
 use std::ffi::c_int;
+use std::ptr::{null, null_mut};
 
 const AT_ONCE: &timespec = &timespec { tv_sec: 0, tv_nsec: 0 };
 
@@ -17,7 +18,7 @@ hooks! {
 
     fn ppoll(entries: *mut pollfd, count: nfds_t, timeout: *const timespec, mask: *const sigset_t) -> c_int {
         if !mask.is_null() {
-            return with_mask(ppoll::real(entries, count, AT_ONCE, mask), || ppoll::real(entries, count, timeout, mask));
+            return with_mask(mask, span(timeout), |time| ppoll::real(entries, count, time, mask));
         }
         Call::run(|call| poll_for(call, entries, count, span(timeout)?)) as c_int
     }
@@ -39,7 +40,8 @@ hooks! {
 
     fn pselect(limit: c_int, reads: *mut fd_set, writes: *mut fd_set, others: *mut fd_set, timeout: *const timespec, mask: *const sigset_t) -> c_int {
         if !mask.is_null() {
-            return with_mask(0, || pselect::real(limit, reads, writes, others, timeout, mask));
+            let sets = Sets::save(limit, [reads, writes, others]);
+            return with_mask(mask, span(timeout), |time| sets.select(time, mask));
         }
         Call::run(|call| select_until(call, limit, [reads, writes, others], Deadline::after(span(timeout)?))) as c_int
     }
@@ -50,14 +52,16 @@ hooks! {
 
     fn epoll_pwait(fd: c_int, events: *mut epoll_event, room: c_int, timeout: c_int, mask: *const sigset_t) -> c_int {
         if !mask.is_null() {
-            return with_mask(epoll_pwait::real(fd, events, room, 0, mask), || epoll_pwait::real(fd, events, room, timeout, mask));
+            return with_mask(mask, Ok(of_millis(timeout)), |time| {
+                epoll_pwait::real(fd, events, room, if (time.tv_sec, time.tv_nsec) == (0, 0) { 0 } else { timeout }, mask)
+            });
         }
         Call::run(|call| epoll_for(call, fd, events, room, of_millis(timeout))) as c_int
     }
 
     fn epoll_pwait2(fd: c_int, events: *mut epoll_event, room: c_int, timeout: *const timespec, mask: *const sigset_t) -> c_int {
         if !mask.is_null() {
-            return with_mask(epoll_pwait::real(fd, events, room, 0, mask), || epoll_pwait2::real(fd, events, room, timeout, mask));
+            return with_mask(mask, span(timeout), |time| epoll_pwait2::real(fd, events, room, time, mask));
         }
         Call::run(|call| epoll_for(call, fd, events, room, span(timeout)?)) as c_int
     }
@@ -72,10 +76,21 @@ unsafe fn span(timeout: *const timespec) -> Result<i64> {
     unsafe { timeout.as_ref() }.map_or(Ok(NEVER), time::span)
 }
 
-/// Only an OS thread can wait with a signal mask. `at_once` is the answer without a wait, or 0.
-unsafe fn with_mask(at_once: c_int, real: impl FnOnce() -> c_int) -> c_int {
-    // SAFETY: `real` is a system call.
-    if at_once != 0 { at_once } else { unsafe { Call::new().offload(real) } }
+/// Only an OS thread can wait with a signal mask. `real` takes the timeout.
+unsafe fn with_mask(mask: *const sigset_t, span: Result<i64>, real: impl Fn(&timespec) -> c_int) -> c_int {
+    Call::run(|call| {
+        call.switch = Switch::Expected;
+        let span = span?;
+        match check(real(AT_ONCE)) {
+            // SAFETY: the hook's argument, and `real` is a system call.
+            Ok(0) if span > 0 => unsafe {
+                // A signal may be pending for this OS thread alone.
+                check(ppoll::real(null_mut(), 0, AT_ONCE, mask))?;
+                call.block(|| check(real(&time::to_timespec(span))))
+            },
+            result => result,
+        }
+    }) as c_int
 }
 
 /// Repeats `attempt` until it finds something ready. `wanted` lists the descriptors and their directions.
@@ -85,6 +100,7 @@ fn repeat<I: Iterator<Item = (c_int, c_int)>>(
     wanted: impl Fn() -> I,
     mut attempt: impl FnMut() -> c_int,
 ) -> Result<usize> {
+    call.switch = Switch::Expected;
     let mut edges = None::<Vec<Edge>>;
     loop {
         let left = match check(attempt()) {
@@ -133,37 +149,65 @@ fn used_limit(limit: c_int) -> usize {
     if limit <= libc::FD_SETSIZE { limit } else { limit.min(table_size().unwrap_or(limit)) }
 }
 
+/// The sets of a `select`, and what they held before the kernel wrote to them.
+struct Sets {
+    limit: c_int,
+    used: usize,
+    places: [*mut fd_set; 3],
+    asked: [Vec<u64>; 3],
+}
+
+impl Sets {
+    /// # Safety
+    /// These are a hook's arguments, and the result does not outlive it.
+    unsafe fn save(limit: c_int, places: [*mut fd_set; 3]) -> Self {
+        let used = used_limit(limit);
+        let copy = |set: *mut fd_set| {
+            // SAFETY: a set has a bit for each number below the limit.
+            let words = || unsafe { std::slice::from_raw_parts(set.cast::<u64>(), used.div_ceil(64)) };
+            if set.is_null() { Vec::new() } else { words().to_vec() }
+        };
+        Self { limit, used, places, asked: places.map(copy) }
+    }
+
+    fn restore(&self) {
+        for (place, asked) in self.places.iter().zip(&self.asked).filter(|(_, asked)| !asked.is_empty()) {
+            // SAFETY: the words came from there.
+            unsafe { place.cast::<u64>().copy_from_nonoverlapping(asked.as_ptr(), asked.len()) };
+        }
+    }
+
+    /// # Safety
+    /// `mask` is null or a set.
+    unsafe fn select(&self, time: &timespec, mask: *const sigset_t) -> c_int {
+        self.restore();
+        let [reads, writes, others] = self.places;
+        // SAFETY: the promise made to `save`, and the caller's.
+        unsafe { pselect::real(self.limit, reads, writes, others, time, mask) }
+    }
+
+    fn wanted(&self) -> impl Iterator<Item = (c_int, c_int)> {
+        let has = |set: usize, fd: usize| {
+            self.asked[set].get(fd / 64).is_some_and(|word| word >> (fd % 64) & 1 != 0)
+        };
+        let directions =
+            move |fd| c_int::from(has(0, fd) || has(2, fd)) * READABLE + c_int::from(has(1, fd)) * WRITABLE;
+        (0..self.used).map(move |fd| (fd as c_int, directions(fd))).filter(|&(_, events)| events != 0)
+    }
+}
+
 unsafe fn select_until(
     call: &mut Call,
     limit: c_int,
-    sets: [*mut fd_set; 3],
+    places: [*mut fd_set; 3],
     deadline: Deadline,
 ) -> Result<usize> {
     // SAFETY: the hook's arguments.
-    let real = || unsafe { pselect::real(limit, sets[0], sets[1], sets[2], AT_ONCE, std::ptr::null()) };
-    if deadline.left() == 0 {
-        return check(real());
+    unsafe {
+        let sets = Sets::save(limit, places);
+        repeat(call, deadline, || sets.wanted(), || sets.select(AT_ONCE, null()))
+            .inspect_err(|_| sets.restore())
     }
-    let used = used_limit(limit);
-    let words = |set: *mut fd_set| {
-        if set.is_null() {
-            &mut []
-        } else {
-            // SAFETY: a set has a bit for each number below the limit.
-            unsafe { std::slice::from_raw_parts_mut(set.cast::<u64>(), used.div_ceil(64)) }
-        }
-    };
-    let asked = sets.map(|set| words(set).to_vec());
-    let restore = || sets.iter().zip(&asked).for_each(|(&set, asked)| words(set).copy_from_slice(asked));
-    let has = |set: usize, fd: usize| asked[set].get(fd / 64).is_some_and(|word| word >> (fd % 64) & 1 != 0);
-    let directions =
-        |fd| c_int::from(has(0, fd) || has(2, fd)) * READABLE + c_int::from(has(1, fd)) * WRITABLE;
-    let wanted = || (0..used).map(|fd| (fd as c_int, directions(fd))).filter(|&(_, events)| events != 0);
-    let attempt = || {
-        restore();
-        real()
-    };
-    repeat(call, deadline, wanted, attempt).inspect_err(|_| restore())
 }
 
 unsafe fn epoll_for(

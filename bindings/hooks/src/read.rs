@@ -1,17 +1,31 @@
 //! The `read` and `recv` families.
 
 use crate::call::Call;
+use crate::descriptor::{access_mode, has_failed, has_unread_bytes, is_at_urgent_mark, option, probe};
 use crate::errno::{Result, check};
-use crate::operation::{Operation, has_failed, option, probe};
+use crate::operation::Operation;
 use crate::time::{self, Deadline, NEVER};
-use crate::transfer::{buffer, buffers, complete, message, on_file, total};
+use crate::transfer::{MOST, buffer, buffers, complete, is_void, message, on_file, total};
 use crate::weft::READABLE;
 use libc::{EAGAIN, ENOTSOCK, EOPNOTSUPP, MSG_DONTWAIT, MSG_PEEK, MSG_WAITALL, MSG_WAITFORONE};
-use libc::{iovec, mmsghdr, msghdr, sockaddr, socklen_t, timespec};
+use libc::{iovec, mmsghdr, msghdr, off_t, sockaddr, socklen_t, timespec};
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const NEVER_WAITS: c_int = MSG_DONTWAIT | libc::MSG_OOB | libc::MSG_ERRQUEUE;
+
+/// Few programs ever set SO_RCVLOWAT, and the others need not ask for it at each read.
+static USES_LOW_WATER: AtomicBool = AtomicBool::new(false);
+
+hooks_for_all_threads! {
+    fn setsockopt(fd: c_int, level: c_int, name: c_int, value: *const c_void, len: socklen_t) -> c_int {
+        if (level, name) == (libc::SOL_SOCKET, libc::SO_RCVLOWAT) {
+            USES_LOW_WATER.store(true, Relaxed);
+        }
+        setsockopt::real(fd, level, name, value, len)
+    }
+}
 
 hooks! {
     fn read(fd: c_int, start: *mut c_void, len: usize) -> isize {
@@ -26,13 +40,21 @@ hooks! {
 
     fn readv(fd: c_int, parts: *const iovec, count: c_int) -> isize {
         let mut message = message(parts, count as usize);
-        if parts.is_null() || !(1..=libc::UIO_MAXIOV).contains(&count) || total(buffers(&message)) == 0 {
+        if is_void(parts, count) {
             return readv::real(fd, parts, count);
         }
         Call::run(|call| match receive_message(call, fd, &mut message, 0) {
             Err(ENOTSOCK) => read_file(call, fd, parts, count, |fd| readv::real(fd, parts, count)),
             result => result,
         })
+    }
+
+    fn preadv2(fd: c_int, parts: *const iovec, count: c_int, offset: off_t, flags: c_int) -> isize {
+        if (offset, flags) == (-1, 0) { readv(fd, parts, count) } else { preadv2::real(fd, parts, count, offset, flags) }
+    }
+
+    fn preadv64v2(fd: c_int, parts: *const iovec, count: c_int, offset: off_t, flags: c_int) -> isize {
+        preadv2(fd, parts, count, offset, flags)
     }
 
     fn recv(fd: c_int, start: *mut c_void, len: usize, flags: c_int) -> isize {
@@ -85,9 +107,9 @@ unsafe fn read_file(
 ) -> Result<usize> {
     // SAFETY: the hook's arguments.
     unsafe {
-        let attempt = |fd| match check(libc::preadv2(fd, parts, count, -1, libc::RWF_NOWAIT)) {
+        let attempt = |fd| match check(preadv2::real(fd, parts, count, -1, libc::RWF_NOWAIT)) {
             // A named pipe, or any pipe before Linux 6.4. On a writable descriptor this call would write.
-            Err(EOPNOTSUPP) if libc::fcntl(fd, libc::F_GETFL) & libc::O_ACCMODE == libc::O_RDONLY => {
+            Err(EOPNOTSUPP) if access_mode(fd) == libc::O_RDONLY => {
                 let result = check(libc::vmsplice(fd, parts, count as usize, libc::SPLICE_F_NONBLOCK));
                 result.map_err(|error| if error == EAGAIN { EAGAIN } else { EOPNOTSUPP })
             }
@@ -116,11 +138,11 @@ unsafe fn receive_from(
     }
     let mut operation = Operation::new(call, fd, READABLE);
     let count = operation.retry(attempt)?;
-    Ok(if flags & MSG_WAITALL == 0 {
+    Ok(if is_enough(flags) {
         count
     } else {
         // SAFETY: the kernel has accepted the buffer.
-        unsafe { wait_for_all(&mut operation, &mut message(&part, 1), 0, flags, count) }
+        unsafe { wait_for_more(&mut operation, &mut message(&part, 1), 0, flags, count) }
     })
 }
 
@@ -133,16 +155,21 @@ unsafe fn receive_message(call: &mut Call, fd: c_int, message: *mut msghdr, flag
         }
         let (mut operation, room) = (Operation::new(call, fd, READABLE), (*message).msg_controllen);
         let count = operation.retry(attempt)?;
-        Ok(if flags & MSG_WAITALL == 0 {
+        Ok(if is_enough(flags) {
             count
         } else {
-            wait_for_all(&mut operation, &mut *message, room, flags, count)
+            wait_for_more(&mut operation, &mut *message, room, flags, count)
         })
     }
 }
 
-/// Finishes a receive with MSG_WAITALL, whose first attempt gave `count`. `room` is the size of the control buffer.
-unsafe fn wait_for_all(
+/// Whether any number of bytes is sure to end a receive.
+fn is_enough(flags: c_int) -> bool {
+    flags & MSG_WAITALL == 0 && !USES_LOW_WATER.load(Relaxed)
+}
+
+/// Finishes a receive whose first attempt gave `count`. `room` is the size of the control buffer.
+unsafe fn wait_for_more(
     operation: &mut Operation,
     whole: &mut msghdr,
     room: usize,
@@ -152,7 +179,9 @@ unsafe fn wait_for_all(
     let (fd, given) = (operation.fd(), *whole);
     // SAFETY: the kernel has accepted the message.
     let parts = unsafe { buffers(&given) };
-    if count == 0 || count >= total(parts) || option(fd, libc::SO_TYPE) != Ok(libc::SOCK_STREAM) {
+    let low_water = || option::<c_int>(fd, libc::SO_RCVLOWAT).map_or(1, |mark| mark as usize);
+    let enough = total(parts).min(if flags & MSG_WAITALL == 0 { low_water() } else { MOST });
+    if count == 0 || count >= enough || option(fd, libc::SO_TYPE) != Ok(libc::SOCK_STREAM) {
         return count;
     }
     let is_local = option(fd, libc::SO_DOMAIN) == Ok(libc::AF_UNIX);
@@ -173,8 +202,12 @@ unsafe fn wait_for_all(
         Ok(count)
     };
     if flags & MSG_PEEK == 0 {
-        return complete(operation, parts, count, |fd, rest| {
-            if has_failed(fd) && unread(fd) == 0 { Ok(0) } else { receive(fd, rest) }
+        return complete(operation, parts, count, enough, |fd, rest| {
+            if is_at_urgent_mark(fd) || (has_failed(fd) && !has_unread_bytes(fd)) {
+                Ok(0)
+            } else {
+                receive(fd, rest)
+            }
         });
     }
     // A peek begins at the start each time. On a local socket it returns what there is.
@@ -183,7 +216,7 @@ unsafe fn wait_for_all(
         _ = operation.retry(|fd| {
             let has_ended = probe(fd, libc::POLLRDHUP) != 0;
             seen = receive(fd, parts)?;
-            if has_ended || seen >= total(parts) { Ok(()) } else { Err(EAGAIN) }
+            if has_ended || seen >= enough { Ok(()) } else { Err(EAGAIN) }
         });
     }
     seen
@@ -197,11 +230,4 @@ unsafe fn has_descriptors(message: &msghdr) -> bool {
         let mut all = std::iter::successors(first, |&header| libc::CMSG_NXTHDR(message, header).as_ref());
         message.msg_flags & libc::MSG_CTRUNC != 0 || all.any(|header| header.cmsg_type == libc::SCM_RIGHTS)
     }
-}
-
-fn unread(fd: c_int) -> c_int {
-    let mut count = 0;
-    // SAFETY: the request stores an int.
-    unsafe { libc::ioctl(fd, libc::FIONREAD, &mut count) };
-    count
 }

@@ -1,8 +1,9 @@
 //! What reading and writing have in common: kinds of file, and buffers that are partly done.
 
-use crate::call::Call;
+use crate::call::{Call, Switch};
+use crate::descriptor::{access_mode, has_read_timer, probe};
 use crate::errno::{self, Result};
-use crate::operation::{Operation, probe};
+use crate::operation::Operation;
 use crate::weft::READABLE;
 use libc::{iovec, msghdr};
 use std::ffi::{c_int, c_void};
@@ -26,19 +27,31 @@ pub unsafe fn buffers(message: &msghdr) -> &[iovec] {
     }
 }
 
+/// Whether the real function would return at once, with an error or with 0.
+///
+/// # Safety
+/// `parts` is null or has that length.
+pub unsafe fn is_void(parts: *const iovec, count: c_int) -> bool {
+    parts.is_null()
+        || !(1..=libc::UIO_MAXIOV).contains(&count)
+        // SAFETY: the caller's promise.
+        || unsafe { std::slice::from_raw_parts(parts, count as usize) }.iter().all(|part| part.iov_len == 0)
+}
+
 /// The most that Linux moves in one call.
-const MOST: usize = 0x7FFF_F000;
+pub const MOST: usize = 0x7FFF_F000;
 
 pub fn total(buffers: &[iovec]) -> usize {
     buffers.iter().fold(0usize, |sum, buffer| sum.saturating_add(buffer.iov_len)).min(MOST)
 }
 
-/// Goes on with a transfer of which `done` bytes are done, until it is complete or `step` gives 0 or an error.
+/// Goes on with a transfer of which `done` bytes are done, until `enough` are or `step` gives 0 or an error.
 /// `step` gets the buffers that are left. Returns the count, since an error must not hide the bytes before it.
 pub fn complete(
     operation: &mut Operation,
     buffers: &[iovec],
     mut done: usize,
+    enough: usize,
     mut step: impl FnMut(c_int, &[iovec]) -> Result<usize>,
 ) -> usize {
     let total = total(buffers);
@@ -54,7 +67,7 @@ pub fn complete(
         );
         step(fd, if skip == 0 { &buffers[index..] } else { std::slice::from_ref(&rest) })
     };
-    while done < total {
+    while done < total.min(enough) {
         match operation.retry(|fd| attempt(fd, done)) {
             Ok(count @ 1..) => done += count,
             _ => break,
@@ -76,14 +89,10 @@ pub unsafe fn on_file(
 ) -> Result<usize> {
     let mut operation = Operation::new(call, fd, events);
     // SAFETY: zero bytes are a valid status, and the calls take only that and numbers.
-    let (kind, is_terminal, mode) = unsafe {
+    let (kind, is_terminal) = unsafe {
         let mut status: libc::stat = std::mem::zeroed();
         errno::check(libc::fstat(fd, &mut status))?;
-        (
-            status.st_mode & libc::S_IFMT,
-            || libc::isatty(fd) == 1,
-            || libc::fcntl(fd, libc::F_GETFL) & libc::O_ACCMODE,
-        )
+        (status.st_mode & libc::S_IFMT, || libc::isatty(fd) == 1)
     };
     let (wanted, wrong_mode) =
         if events == READABLE { (libc::POLLIN, libc::O_WRONLY) } else { (libc::POLLOUT, libc::O_RDONLY) };
@@ -93,13 +102,18 @@ pub unsafe fn on_file(
             Err(libc::EOPNOTSUPP | libc::ENOSYS) => true,
             result => return result,
         },
+        libc::S_IFCHR if events == READABLE && has_read_timer(fd) => {
+            // SAFETY: the caller's promise.
+            return unsafe { call.block(|| errno::check(real(fd))) };
+        }
         libc::S_IFCHR => is_terminal() || probe(fd, wanted) == 0,
         _ => false,
     };
-    if may_block && mode() != wrong_mode {
+    if may_block && access_mode(fd) != wrong_mode {
         // SAFETY: the caller's promise.
         unsafe { operation.when_ready(real) }
     } else {
+        call.switch = Switch::Unexpected;
         errno::check(real(fd))
     }
 }

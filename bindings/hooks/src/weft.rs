@@ -1,6 +1,6 @@
 //! The part of `weft.h` that the hooks use.
 
-use crate::errno::{self, Result};
+use crate::errno::Result;
 use crate::time::NEVER;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::AtomicU64;
@@ -38,7 +38,7 @@ unsafe extern "C" {
     safe fn weft_park(parker: &Parker, timeout: i64) -> c_int;
     safe fn weft_edge_mark(edge: &mut Edge) -> c_int;
     fn weft_edge_wait(edges: *const Edge, count: usize, timeout: i64) -> c_int;
-    fn weft_blocking(
+    pub fn weft_blocking(
         call: unsafe extern "C" fn(*mut c_void) -> *mut c_void,
         argument: *mut c_void,
         result: *mut *mut c_void,
@@ -90,27 +90,4 @@ pub fn wait(edges: &[Edge], span: i64) -> Result {
         0 => Ok(()),
         error => Err(-error),
     }
-}
-
-/// Makes a call on a helper, or here if there is none. errno goes along. The caller is in a stay region.
-///
-/// # Safety
-/// `call` does not mind which OS thread it runs on.
-pub unsafe fn on_helper<F: FnOnce() -> T, T>(call: F) -> T {
-    unsafe extern "C" fn run<F: FnOnce() -> T, T>(state: *mut c_void) -> *mut c_void {
-        // SAFETY: it is the pair below, whose owner is waiting.
-        let (call, result) = unsafe { &mut *state.cast::<(Option<F>, Option<T>)>() };
-        *result = call.take().map(|call| call());
-        state
-    }
-    let mut state = (Some(call), None::<T>);
-    let (address, before) = ((&raw mut state).cast(), errno::get());
-    // SAFETY: `state` outlives both calls, and the caller vouches for the rest.
-    unsafe {
-        if weft_blocking(run::<F, T>, address, std::ptr::null_mut()) != 0 {
-            errno::set(before);
-            run::<F, T>(address);
-        }
-    }
-    state.1.expect("the call has been made")
 }

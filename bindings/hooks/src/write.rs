@@ -1,11 +1,12 @@
 //! The `write` and `send` families. A blocking write goes on until all of it is written.
 
 use crate::call::Call;
+use crate::descriptor::{access_mode, has_failed, option};
 use crate::errno::{Result, check};
-use crate::operation::{Operation, has_failed, option};
-use crate::transfer::{buffer, buffers, complete, message, on_file};
+use crate::operation::Operation;
+use crate::transfer::{MOST, buffer, buffers, complete, is_void, message, on_file, total};
 use crate::weft::WRITABLE;
-use libc::{EAGAIN, ENOTSOCK, MSG_DONTWAIT, iovec, mmsghdr, msghdr, sockaddr, socklen_t};
+use libc::{EAGAIN, ENOTSOCK, MSG_DONTWAIT, iovec, mmsghdr, msghdr, off_t, sockaddr, socklen_t};
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr::null;
 
@@ -19,7 +20,7 @@ hooks! {
     }
 
     fn writev(fd: c_int, parts: *const iovec, count: c_int) -> isize {
-        if !(1..=libc::UIO_MAXIOV).contains(&count) {
+        if is_void(parts, count) {
             return writev::real(fd, parts, count);
         }
         let message = message(parts, count as usize);
@@ -27,6 +28,26 @@ hooks! {
             Err(ENOTSOCK) => write_file(call, fd, &message, |fd| writev::real(fd, parts, count)),
             result => result,
         })
+    }
+
+    fn pwritev2(fd: c_int, parts: *const iovec, count: c_int, offset: off_t, flags: c_int) -> isize {
+        if (offset, flags) == (-1, 0) { writev(fd, parts, count) } else { pwritev2::real(fd, parts, count, offset, flags) }
+    }
+
+    fn pwritev64v2(fd: c_int, parts: *const iovec, count: c_int, offset: off_t, flags: c_int) -> isize {
+        pwritev2(fd, parts, count, offset, flags)
+    }
+
+    fn sendfile(fd: c_int, from: c_int, offset: *mut off_t, len: usize) -> isize {
+        let real = |fd| sendfile::real(fd, from, offset, len);
+        if len == 0 || access_mode(fd) == libc::O_RDONLY {
+            return real(fd);
+        }
+        Call::run(|call| Operation::new(call, fd, WRITABLE).when_ready(real))
+    }
+
+    fn sendfile64(fd: c_int, from: c_int, offset: *mut off_t, len: usize) -> isize {
+        sendfile(fd, from, offset, len)
     }
 
     fn send(fd: c_int, start: *const c_void, len: usize, flags: c_int) -> isize {
@@ -52,7 +73,7 @@ hooks! {
                     Ok(sent) => one.msg_len = sent as c_uint,
                     Err(error) => return if index == 0 { Err(error) } else { Ok(index) },
                 }
-                if (one.msg_len as usize) < crate::transfer::total(buffers(&one.msg_hdr)) {
+                if (one.msg_len as usize) < total(buffers(&one.msg_hdr)) {
                     return Ok(index + 1);
                 }
             }
@@ -70,10 +91,12 @@ unsafe fn write_file(
     // SAFETY: the hook's arguments.
     unsafe {
         let attempt =
-            |fd, parts, count: usize| check(libc::pwritev2(fd, parts, count as c_int, -1, libc::RWF_NOWAIT));
+            |fd, parts, count: usize| check(pwritev2::real(fd, parts, count as c_int, -1, libc::RWF_NOWAIT));
         let without_waiting = |operation: &mut Operation| {
             let count = operation.retry(|fd| attempt(fd, whole.msg_iov, whole.msg_iovlen))?;
-            Ok(complete(operation, buffers(whole), count, |fd, rest| attempt(fd, rest.as_ptr(), rest.len())))
+            Ok(complete(operation, buffers(whole), count, MOST, |fd, rest| {
+                attempt(fd, rest.as_ptr(), rest.len())
+            }))
         };
         on_file(call, fd, WRITABLE, without_waiting, real)
     }
@@ -131,7 +154,7 @@ unsafe fn send_all(
         };
         // A send that has made progress leaves the error, and the signal, to the next.
         let flags = flags | MSG_DONTWAIT | libc::MSG_NOSIGNAL;
-        Ok(complete(&mut operation, buffers(&*whole), count, |fd, rest| {
+        Ok(complete(&mut operation, buffers(&*whole), count, MOST, |fd, rest| {
             if has_failed(fd) {
                 Ok(0)
             } else {
