@@ -3,9 +3,9 @@
 //! Their entry points are weak references, which are null in a program that was built without them. So one build
 //! of weft serves both.
 
-use super::{image, memory::Pages, memory::page_size};
+use super::{cpu::ask_valgrind, image, memory::Pages, memory::page_size};
 use std::ffi::{c_char, c_int, c_uint, c_void};
-use std::{cell::Cell, ops::Range, ptr};
+use std::{cell::Cell, ops::Range};
 
 macro_rules! weak {
     ($($slot:ident = $symbol:literal: $type:ty;)*) => {
@@ -229,14 +229,4 @@ impl KnownStack {
 
 pub fn is_under_valgrind() -> bool {
     ask_valgrind([0x1001, 0, 0, 0, 0, 0]) != 0
-}
-
-fn ask_valgrind(request: [usize; 6]) -> usize {
-    let answer;
-    // SAFETY: a CPU rotates `rdi` by two full turns. Valgrind recognizes that, and reads the request.
-    unsafe {
-        std::arch::asm!("rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",
-            in("rax") ptr::from_ref(&request), inout("rdx") 0usize => answer, options(nostack));
-    }
-    answer
 }

@@ -1,8 +1,10 @@
 //! Walking a stack from outside, on a copy.
 
+use super::cpu::{self, Call};
 use super::{image, memory::page_size, peek};
-use framehop::x86_64::UnwindRegsX86_64;
-use framehop::{CacheNative, ExplicitModuleSectionInfo, FrameAddress, Module, UnwinderNative};
+use framehop::{
+    CacheNative, ExplicitModuleSectionInfo, FrameAddress, Module, UnwindRegsNative, UnwinderNative,
+};
 use std::{collections::HashSet, ops::Range};
 
 const WORD: usize = size_of::<usize>();
@@ -22,12 +24,7 @@ pub struct Registers {
 impl Registers {
     #[inline(always)]
     pub fn here() -> Self {
-        let (pc, sp, fp);
-        // SAFETY: it only reads registers.
-        unsafe {
-            std::arch::asm!("mov rax, rbp", "mov rcx, rsp", "lea rdx, [rip]",
-                out("rax") fp, out("rcx") sp, out("rdx") pc, options(nomem, nostack, preserves_flags));
-        }
+        let (pc, sp, fp) = cpu::position();
         Self { pc, sp, fp: Some(fp) }
     }
 }
@@ -54,7 +51,7 @@ impl StackCopy {
         Self { registers, start: registers.sp, bytes: Vec::new(), grows: true }
     }
 
-    /// For a stack that corosensei has left at `sp`. It pushed `rbx`, a return address and `rbp`.
+    /// For a stack that corosensei has left at `sp`. The frame pointer and a return address come first.
     pub fn of_suspended(sp: usize) -> Option<Self> {
         Self::of(Registers { pc: 0, sp, fp: None }).with_pushed_registers()
     }
@@ -67,7 +64,11 @@ impl StackCopy {
 
     fn with_pushed_registers(self) -> Option<Self> {
         let (sp, mut copy) = (self.start, self);
-        copy.registers = Registers { fp: Some(copy.word(sp)?), pc: copy.word(sp + WORD)?, sp: sp + 3 * WORD };
+        copy.registers = Registers {
+            fp: Some(copy.word(sp)?),
+            pc: copy.word(sp + WORD)?,
+            sp: sp + cpu::SUSPENDED_WORDS * WORD,
+        };
         Some(copy)
     }
 
@@ -101,10 +102,10 @@ impl Unwinder {
         let Registers { pc, sp, fp } = stack.registers;
         // Where the frame pointer is needed but unknown, this one makes the walk stop.
         let unreadable = sp + MOST_BYTES;
-        let mut registers = UnwindRegsX86_64::new(pc as u64, sp as u64, fp.unwrap_or(unreadable) as u64);
+        let mut registers = cpu::unwind_registers(pc, sp, fp.unwrap_or(unreadable));
         let mut frames = vec![pc];
-        if !self.walk(stack, &mut registers, &mut frames) && registers.bp() == unreadable as u64 {
-            self.guess_frame_pointer(stack, registers, &mut frames);
+        if !self.walk(stack, &mut registers, &mut frames) && cpu::frame_pointer(&registers) == unreadable {
+            self.guess_frame_pointer(stack, registers.sp() as usize, &mut frames);
         }
         frames
     }
@@ -113,13 +114,16 @@ impl Unwinder {
     fn walk(
         &mut self,
         stack: &mut StackCopy,
-        registers: &mut UnwindRegsX86_64,
+        registers: &mut UnwindRegsNative,
         frames: &mut Vec<usize>,
     ) -> bool {
         let mut read = |address| stack.word(address as usize).map(|word| word as u64).ok_or(());
         while let Some(&last) = frames.last().filter(|&&last| frames.len() < MOST_FRAMES && self.knows(last))
         {
-            let address = FrameAddress::from_instruction_pointer(last as u64);
+            // Only the innermost frame can have its return address in a register.
+            let address = FrameAddress::from_return_address(last as u64 + 1)
+                .filter(|_| frames.len() > 1)
+                .unwrap_or(FrameAddress::from_instruction_pointer(last as u64));
             match self.tables.unwind_frame(address, registers, &mut self.cache, &mut read) {
                 Ok(Some(caller)) => frames.push(caller.address_for_lookup() as usize),
                 ending => return ending.is_ok(),
@@ -130,20 +134,15 @@ impl Unwinder {
 
     /// Unoptimized code cannot be unwound without its frame pointer, which points at a saved one and a return
     /// address. Calls that have long returned leave such pairs too, so each is checked.
-    fn guess_frame_pointer(
-        &mut self,
-        stack: &mut StackCopy,
-        stuck: UnwindRegsX86_64,
-        frames: &mut Vec<usize>,
-    ) {
-        let Some(function) = frames.last().and_then(|&last| self.function_at(last)) else { return };
-        for fp in (stuck.sp() as usize..).step_by(WORD) {
+    fn guess_frame_pointer(&mut self, stack: &mut StackCopy, sp: usize, frames: &mut Vec<usize>) {
+        let Some(&pc) = frames.last() else { return };
+        let Some(function) = self.function_at(pc) else { return };
+        for fp in (sp..).step_by(WORD) {
             let Some(return_address) = stack.word(fp + WORD) else { return };
             if !self.may_have_called(return_address, function) {
                 continue;
             }
-            let (mut registers, mut more) = (stuck, frames.clone());
-            registers.set_bp(fp as u64);
+            let (mut registers, mut more) = (cpu::unwind_registers(pc, sp, fp), frames.clone());
             if self.walk(stack, &mut registers, &mut more) && more.len() > frames.len() + 1 {
                 *frames = more;
                 return;
@@ -152,22 +151,22 @@ impl Unwinder {
     }
 
     fn may_have_called(&mut self, return_address: usize, function: usize) -> bool {
-        const DIRECT_CALL: u8 = 0xe8;
-        const INDIRECT_CALL: u8 = 0xff;
         let mut code = [0; 7];
         if !self.knows(return_address) || peek::read(return_address - code.len(), &mut code) < code.len() {
             return false;
         }
-        if let [.., DIRECT_CALL, a, b, c, d] = code {
-            let target = return_address.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]) as isize);
-            let same_image =
-                |(range, _): &(Range<usize>, _)| range.contains(&target) && range.contains(&function);
-            // A call from another image goes by way of a stub.
-            return target == function
-                || self.knows(target) && !self.functions.iter().any(same_image) && self.is_stub(target);
+        match cpu::last_call(code) {
+            Some(Call::Direct(distance)) => {
+                let target = return_address.wrapping_add_signed(distance);
+                let same_image =
+                    |(range, _): &(Range<usize>, _)| range.contains(&target) && range.contains(&function);
+                // A call from another image goes by way of a stub.
+                target == function
+                    || self.knows(target) && !self.functions.iter().any(same_image) && self.is_stub(target)
+            }
+            Some(Call::Indirect) => self.function_at(return_address) != Some(function),
+            None => false,
         }
-        let is_call = |pair: &[u8]| pair[0] == INDIRECT_CALL && pair[1] >> 3 & 7 == 2;
-        code.windows(2).any(is_call) && self.function_at(return_address) != Some(function)
     }
 
     /// Stubs share one entry in the unwind tables, so they start no function.

@@ -140,20 +140,23 @@ fn adopt(name: &'static CStr, getter: usize) {
 const AT_START: usize = 1;
 
 /// Changes when the calling OS thread first uses the storage of a newly loaded library, or that of `module`.
-#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+#[cfg(target_env = "gnu")]
 #[inline(always)]
 fn storage_mark(module: usize) -> usize {
-    // SAFETY: the second word of glibc's thread control block points into the dynamic thread vector, whose
+    // SAFETY: a word of glibc's thread control block points into the dynamic thread vector, whose
     // entries are two words. Entry -1 holds its length, 0 its generation, and the others each module's storage.
     unsafe {
         let vector: *const [usize; 2];
+        #[cfg(target_arch = "x86_64")]
         std::arch::asm!("mov {}, fs:[8]", out(reg) vector, options(nostack, readonly, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("mrs {0}, tpidr_el0", "ldr {0}, [{0}]", out(reg) vector, options(nostack, readonly));
         let is_listed = module != 0 && module <= (*vector.sub(1))[0];
         (*vector)[0].wrapping_add(if is_listed { (*vector.add(module))[0] } else { 0 })
     }
 }
 
-#[cfg(not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")))]
+#[cfg(not(target_env = "gnu"))]
 fn storage_mark(_: usize) -> usize {
     AT_START
 }
