@@ -1,12 +1,14 @@
 # make jar        target/weft.jar, with the native library inside
 # make test-java  the Java suite on the default JDK
 # make test-jdks  the same on the JDKs in JDK17_HOME, JDK21_HOME and JDK25_HOME
+# make test-java-servers  the Jetty and Spring Boot examples under wrk, on JDK 21 and 25
+# make bench-java  JMH beside the JDK's scheduler, on each of BENCH_JDKS; JMH=... passes options to JMH
 TEST_TARGETS += test-java
-EXTRA_TEST_TARGETS += test-jdks
+EXTRA_TEST_TARGETS += test-jdks test-java-servers
 LINT_TARGETS += lint-java
 DEMO_TARGETS += demo-java
 
-.PHONY: jar test-java test-jdks lint-java drift-java demo-java
+.PHONY: jar test-java test-jdks test-java-servers bench-java bench-java-build lint-java drift-java demo-java
 
 JAR := target/weft.jar
 JAVA_OUT := target/java
@@ -18,6 +20,7 @@ JDK_BIN := $(if $(JAVA_HOME),$(JAVA_HOME)/bin/)
 JAVAC := $(JDK_BIN)javac --release 17 -encoding UTF-8 -Xlint:all -Werror
 NEED_JDK = $(call need,$(JDK_BIN)javac,JDK 17 or later)
 MAVEN = mvn --batch-mode --quiet --file $(JAVA_DIR)/pom.xml
+jdk_home = $(or $(JDK$(1)_HOME),$(error set JDK$(1)_HOME to a JDK $(1)))
 
 # These libraries get no run path: they must bind to the copy of libweft that the jar has loaded.
 LINK_NATIVE_TASKS = $(COMPILE_C) -shared -fPIC -o $@ $< -L$(LIB_DIR) -lweft
@@ -43,10 +46,9 @@ test-java: $(JAR) $(JAVA_OUT)/libtesttasks.so
 
 test-jdks: $(JAR) $(JAVA_OUT)/libtesttasks.so
 	$(call need,mvn,Maven)
-	$(foreach version,17 21 25,$(if $(JDK$(version)_HOME),,$(error set JDK$(version)_HOME to a JDK $(version))))
-	$(MAVEN) test -Djvm='$(JDK17_HOME)/bin/java'
-	$(MAVEN) test -Djvm='$(JDK21_HOME)/bin/java'
-	$(MAVEN) test -Djvm='$(JDK25_HOME)/bin/java'
+	$(MAVEN) test -Djvm='$(call jdk_home,17)/bin/java'
+	$(MAVEN) test -Djvm='$(call jdk_home,21)/bin/java'
+	$(MAVEN) test -Djvm='$(call jdk_home,25)/bin/java'
 
 # The compiler's warnings are errors in every build, so what is left to check is the Javadoc.
 lint-java: $(JAR) $(JAVA_OUT)/demo/Demo.class
@@ -65,3 +67,43 @@ $(JAVA_OUT)/demo/Demo.class: java-demo/Demo.java $(JAR)
 demo-java: $(JAVA_OUT)/demo/Demo.class $(JAVA_OUT)/libdemotasks.so
 	@$(JDK_BIN)java -Xmx256m --enable-native-access=ALL-UNNAMED -cp $(JAR):$(JAVA_OUT)/demo \
 		Demo $(JAVA_OUT)/libdemotasks.so
+
+# The jars that a folder's pom.xml asks for.
+.PRECIOUS: $(JAVA_OUT)/%/classpath
+$(JAVA_OUT)/%/classpath: %/pom.xml
+	$(call need,mvn,Maven)
+	mvn --batch-mode --quiet --file $< org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath \
+		-Dmdep.outputFile='$(CURDIR)/$@' -Dmdep.regenerateFile
+
+# $(call java_path,FOLDER) is the class path of the program in FOLDER.
+java_path = "$(JAR):$(JAVA_OUT)/$(1)/classes:$$(cat $(JAVA_OUT)/$(1)/classpath)"
+# $(call java_program,JDK,FOLDER) starts the command that runs it.
+java_program = '$(call jdk_home,$(1))/bin/java' --enable-native-access=ALL-UNNAMED -cp $(call java_path,$(2))
+
+# Spring's and JMH's annotations are not all claimed by a processor, and some name classes that are absent.
+JAVA_PROGRAMS := examples/java/jetty examples/java/spring-boot benches/java
+$(foreach folder,$(JAVA_PROGRAMS),$(eval $(JAVA_OUT)/$(folder)/built: $(wildcard $(folder)/*.java)))
+$(JAVA_OUT)/%/built: $(JAVA_OUT)/%/classpath $(JAR)
+	@rm -rf $(@D)/classes && mkdir $(@D)/classes
+	@'$(call jdk_home,21)/bin/javac' -encoding UTF-8 -proc:full -Xlint:all,-processing,-classfile -Werror \
+		-cp $(call java_path,$*) -d $(@D)/classes $(filter %.java,$^)
+	@touch $@
+
+test-java-servers: $(JAVA_OUT)/examples/java/jetty/built $(JAVA_OUT)/examples/java/spring-boot/built
+	$(call need,wrk,wrk)
+	$(call need,curl,curl)
+	@set -e; $(foreach version,21 25, \
+		examples/java/test-server.sh $(call java_program,$(version),examples/java/jetty) JettyExample; \
+		examples/java/test-server.sh $(call java_program,$(version),examples/java/spring-boot) example.SpringBootExample;)
+
+BENCH_JDKS ?= 25 21
+
+$(JAVA_OUT)/libtwice.so: benches/java/twice.c | $(JAR)
+	$(COMPILE_C) -shared -fPIC -o $@ $< $(addprefix -I'$(call jdk_home,21)'/include/,. linux)
+
+bench-java-build: $(JAVA_OUT)/benches/java/built $(JAVA_OUT)/libtwice.so
+
+bench-java: bench-java-build
+	$(call need,wrk,wrk)
+	@set -e; $(foreach version,$(BENCH_JDKS), \
+		$(call java_program,$(version),benches/java) -Dbench.library=$(JAVA_OUT)/libtwice.so bench.Table $(JMH);)
