@@ -28,6 +28,13 @@ pub fn dismiss(scheduler: &Scheduler) {
     SCHEDULERS.lock().retain(|&other| !std::ptr::eq(other, scheduler));
 }
 
+/// Whether a carrier on that OS thread is still at that count. Its runtime may have been freed.
+pub fn has_not_switched(os_thread: OsThread, switches: u64) -> bool {
+    let schedulers = SCHEDULERS.lock();
+    let mut carriers = schedulers.iter().flat_map(|scheduler| scheduler.carriers());
+    carriers.any(|carrier| carrier.switches() == switches && carrier.os_thread() == Some(os_thread))
+}
+
 #[derive(Serialize)]
 pub(super) struct Census {
     pub threads: Vec<Entry>,

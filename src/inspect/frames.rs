@@ -5,7 +5,7 @@ use serde::Serialize;
 use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Default, PartialEq, Serialize)]
 pub struct Frame {
     /// In hexadecimal, since readers of JSON round large numbers.
     address: String,
@@ -17,10 +17,15 @@ pub struct Frame {
 }
 
 /// Innermost first. A function that was inlined has a frame of its own.
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, PartialEq, Serialize)]
 pub struct Frames(Vec<Frame>);
 
 impl Frames {
+    /// From a host's own description of a stack, with a line for each frame.
+    pub fn from_lines(text: &str) -> Self {
+        Self(text.lines().map(|line| Frame { function: Some(line.into()), ..Frame::default() }).collect())
+    }
+
     /// Drops what lies inside the weft call in which a thread waits.
     pub fn cut_at_weft_call(mut self) -> Self {
         let is_call = |frame: &Frame| frame.function.as_ref().is_some_and(|name| name.starts_with("weft_"));

@@ -3,7 +3,7 @@
 use super::{natives::NO_SLOT, slots, vm::Vm};
 use crate::base::try_box;
 use crate::scheduler::{self, Carrier, Launch, Place, Scheduler};
-use crate::sys::Result;
+use crate::sys::{Result, os_thread::OsThread};
 use crate::thread::{Entry, Extras, Handle};
 use crate::wait::Caller;
 use jni::signature::{Primitive, ReturnType};
@@ -26,18 +26,16 @@ thread_local! {
     static RUNNING: Cell<(i32, i64)> = const { Cell::new((NO_SLOT, 0)) };
 }
 
-pub fn running_slot() -> i32 {
-    RUNNING.get().0
-}
-
 pub fn native_result() -> i64 {
     RUNNING.get().1
 }
 
+/// Jobs keep their order, as on the JDK's scheduler. A switch in Java costs so much that running a woken thread
+/// next would lose: one that joins many tasks would park once for each.
 #[inline]
-pub fn submit(scheduler: &Scheduler, slot: i32, place: Place) -> Result {
+pub fn submit(scheduler: &Scheduler, slot: i32) -> Result {
     // SAFETY: `serve` takes such a value.
-    unsafe { scheduler.submit(serve, ptr::without_provenance_mut((slot as usize) << 1 | 1), place) }
+    unsafe { scheduler.submit(serve, ptr::without_provenance_mut((slot as usize) << 1 | 1), Place::Back) }
 }
 
 /// Ends the running job, and returns the slot of the next, or [`NO_SLOT`] if the carrier must leave Java.
@@ -77,10 +75,11 @@ fn end() {
 unsafe extern "C" fn serve(value: *mut c_void) -> *mut c_void {
     let vm = Vm::get().expect("only Java submits these jobs");
     let enter = |env: &mut jni::Env| {
-        // SAFETY: the value is a job's, and the method takes an int and returns nothing.
+        // SAFETY: the value is a job's, and the method takes two ints and returns nothing.
         let served = unsafe {
             let (returns, first) = (ReturnType::Primitive(Primitive::Void), jvalue { i: begin(value) });
-            env.call_static_method_unchecked(&vm.serve.class, vm.serve.id, returns, &[first])
+            let os_thread = jvalue { i: OsThread::current().id() };
+            env.call_static_method_unchecked(&vm.serve.class, vm.serve.id, returns, &[first, os_thread])
         };
         if served.is_err() {
             env.exception_describe();
@@ -122,7 +121,7 @@ unsafe extern "C" fn run_native(value: *mut c_void) -> *mut c_void {
         }
         // Java keeps the runtime open until the job has run, so only memory can be lacking.
         let scheduler = Carrier::current().expect("a thread runs on a carrier").scheduler();
-        while scheduler.submit(serve, value, Place::Next).is_err() {
+        while scheduler.submit(serve, value, Place::Back).is_err() {
             Caller::current().yield_now();
         }
     }

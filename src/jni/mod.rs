@@ -10,6 +10,7 @@ mod error;
 mod jobs;
 mod library;
 mod natives;
+mod pins;
 mod slots;
 mod vm;
 

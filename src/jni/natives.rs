@@ -7,10 +7,10 @@
 //! is from [`open_library`], and a `function` is the user's to answer for.
 
 use super::error::{Error, Result};
-use super::{entries, jobs, library, slots, vm};
+use super::{entries, jobs, library, pins, slots, vm};
 use crate::ffi::{WEFT_NAME_MAX, weft_stats};
 use crate::runtime::{self, Config, MOST_CARRIERS, Runtime};
-use crate::scheduler::{Carrier, Place};
+use crate::scheduler::Carrier;
 use crate::sys::Errno;
 use crate::thread::{self, Entry, Extras, Handle};
 use crate::wait::{self, Timeout};
@@ -32,10 +32,16 @@ pub fn version() -> Result<i32> {
 }
 
 /// Tells the library which classes to call. It comes before all that follows.
-pub fn initialize(env: &mut Env, jobs: JClass, callbacks: JClass) -> Result {
+pub fn initialize(env: &mut Env, jobs: JClass, callbacks: JClass, pins: JClass) -> Result {
     runtime::leave_faults_to_host();
     watchdog::excuse_host_pauses(vm::pass_safepoint);
-    vm::Vm::initialize(env, &jobs, &callbacks)
+    watchdog::identify_jobs_with(pins::identify);
+    vm::Vm::initialize(env, &jobs, &callbacks, &pins)
+}
+
+/// Starts or stops the calls to Pins.report.
+pub fn listen_to_pins(wanted: bool) -> Result {
+    Ok(pins::listen(wanted)?)
 }
 
 /// The JDK's own MethodHandles.Lookup, which no module boundary stops.
@@ -79,10 +85,10 @@ pub fn is_inside(runtime: i64) -> Result<bool> {
     Ok(Carrier::current().is_some_and(|carrier| address(Runtime::of(carrier.scheduler())) == runtime))
 }
 
-/// A free slot in the low half, and in the high half that of the job under the caller, or NO_SLOT.
+/// A free slot.
 #[inline]
-pub fn reserve() -> Result<i64> {
-    Ok(i64::from(jobs::running_slot()) << 32 | i64::from(slots::take()?))
+pub fn reserve() -> Result<i32> {
+    Ok(slots::take()?)
 }
 
 /// Gives back a slot that was reserved, and is empty and not queued.
@@ -91,11 +97,11 @@ pub fn unreserve(slot: i32) -> Result {
     Ok(())
 }
 
-/// Queues the job in a slot, to run next on this carrier or else last.
+/// Queues the job in a slot.
 #[inline]
-pub unsafe fn submit(runtime: i64, slot: i32, last: bool) -> Result {
+pub unsafe fn submit(runtime: i64, slot: i32) -> Result {
     // SAFETY: the module's rule.
-    Ok(jobs::submit(&unsafe { at(runtime) }.scheduler, slot, if last { Place::Back } else { Place::Next })?)
+    Ok(jobs::submit(&unsafe { at(runtime) }.scheduler, slot)?)
 }
 
 /// Ends the job under the caller, and schedules until there is another. NO_SLOT means leave Java.

@@ -18,17 +18,18 @@ pub struct Vm {
     pub serve: StaticMethod,
     /// `NativeCallback.call`.
     pub callback: StaticMethod,
+    pub pins: Global<JClass<'static>>,
 }
 
 static VM: OnceLock<Vm> = OnceLock::new();
 
-/// Detaches its OS thread when that ends.
+/// Detaches its OS thread when it is dropped.
 struct Attachment(&'static Vm);
 
 impl Drop for Attachment {
     fn drop(&mut self) {
         let vm = self.0.vm.get_raw();
-        // SAFETY: the OS thread is ending, so it has no Java frames.
+        // SAFETY: the OS thread is ending or has ended its visit, so it has no Java frames.
         unsafe { ((**vm).v1_1.DetachCurrentThread)(vm) };
     }
 }
@@ -36,17 +37,17 @@ impl Drop for Attachment {
 thread_local!(static ATTACHMENT: std::cell::OnceCell<Attachment> = const { std::cell::OnceCell::new() });
 
 impl Vm {
-    pub fn initialize(env: &mut Env, jobs: &JClass, callbacks: &JClass) -> Result {
+    pub fn initialize(env: &mut Env, jobs: &JClass, callbacks: &JClass, pins: &JClass) -> Result {
         let serve = StaticMethod {
             class: env.new_global_ref(jobs)?,
-            id: env.get_static_method_id(jobs, jni_str!("serve"), jni_sig!("(I)V"))?,
+            id: env.get_static_method_id(jobs, jni_str!("serve"), jni_sig!("(II)V"))?,
         };
         let callback = StaticMethod {
             class: env.new_global_ref(callbacks)?,
             id: env.get_static_method_id(callbacks, jni_str!("call"), jni_sig!("(JJ)[J"))?,
         };
-        let vm = env.get_java_vm()?;
-        VM.get_or_init(|| Self { vm, serve, callback });
+        let (vm, pins) = (env.get_java_vm()?, env.new_global_ref(pins)?);
+        VM.get_or_init(|| Self { vm, serve, callback, pins });
         Ok(())
     }
 
@@ -58,18 +59,34 @@ impl Vm {
     /// Attaches the calling OS thread if need be. That fails if the JVM is out of memory, or has shut down.
     /// The caller must be on the OS thread's own stack.
     pub fn enter<T>(&'static self, f: impl FnOnce(&mut Env) -> T) -> Option<T> {
-        let (vm, mut env) = (self.vm.get_raw(), ptr::null_mut());
-        // SAFETY: `env` is writable.
-        let attached = unsafe { ((**vm).v1_2.GetEnv)(vm, &mut env, JNI_VERSION_1_8) } == JNI_OK;
-        let env = if attached { env.cast() } else { self.attach()? };
+        let env = self.env().or_else(|| {
+            ATTACHMENT.try_with(|attachment| _ = attachment.get_or_init(|| Attachment(self))).ok()?;
+            self.attach()
+        })?;
         // SAFETY: it is this OS thread's.
         Some(unsafe { with_env(env, f) })
     }
 
+    /// As [`Self::enter`], but it leaves no attachment behind. To detach from a JVM that is exiting never returns,
+    /// so an OS thread that is joined at exit must not put that off until its end.
+    pub fn visit<T>(&'static self, f: impl FnOnce(&mut Env) -> T) -> Option<T> {
+        let _attachment = match self.env() {
+            Some(_) => None,
+            None => self.attach().map(|_| Attachment(self)),
+        };
+        // SAFETY: it is this OS thread's.
+        self.env().map(|env| unsafe { with_env(env, f) })
+    }
+
+    fn env(&self) -> Option<*mut JNIEnv> {
+        let (vm, mut env) = (self.vm.get_raw(), ptr::null_mut());
+        // SAFETY: `env` is writable.
+        (unsafe { ((**vm).v1_2.GetEnv)(vm, &mut env, JNI_VERSION_1_8) } == JNI_OK).then_some(env.cast())
+    }
+
     /// As a daemon, so that the JVM ends with `main`. The jni crate has no call for that.
     #[cold]
-    fn attach(&'static self) -> Option<*mut JNIEnv> {
-        ATTACHMENT.try_with(|attachment| _ = attachment.get_or_init(|| Attachment(self))).ok()?;
+    fn attach(&self) -> Option<*mut JNIEnv> {
         let name = match Carrier::current() {
             Some(carrier) => format!("weft-carrier-{}", carrier.index()),
             None => crate::sys::os_thread::own_name()

@@ -1,6 +1,8 @@
-//! A host such as a JVM stops all its threads now and then. A job that it holds has not pinned its carrier.
+//! What only a host such as a JVM knows of its jobs: whose code they run, and when it has stopped them all.
 
+use crate::inspect::{self, Frames};
 use crate::sys::clock::{self, MICROSECOND};
+use crate::sys::os_thread::OsThread;
 use std::sync::OnceLock;
 
 /// Far more than `pass` takes when the host is running.
@@ -8,7 +10,7 @@ const SHORTEST_PAUSE: i64 = 50 * MICROSECOND;
 
 static PASS: OnceLock<fn()> = OnceLock::new();
 
-/// `pass` must block for as long as the host holds its threads.
+/// A job that the host holds has not pinned its carrier. `pass` must block for as long as the host holds its threads.
 pub fn excuse_host_pauses(pass: fn()) {
     PASS.get_or_init(|| pass);
 }
@@ -19,4 +21,20 @@ pub(super) fn wait_out_pause() -> Option<i64> {
     let start = clock::now();
     pass();
     Some(clock::now()).filter(|end| end - start >= SHORTEST_PAUSE)
+}
+
+/// The name and the stack of the host's thread that is running on an OS thread.
+type Identify = fn(OsThread) -> Option<(String, Frames)>;
+
+static IDENTIFY: OnceLock<Identify> = OnceLock::new();
+
+/// The reporter calls `identify`, which may take its time.
+pub fn identify_jobs_with(identify: Identify) {
+    IDENTIFY.get_or_init(|| identify);
+}
+
+/// `None` if the carrier has switched since, because the answer would then be about another job.
+pub(super) fn identify(os_thread: OsThread, switches: u64) -> Option<(String, Frames)> {
+    let lasts = || inspect::has_not_switched(os_thread, switches);
+    IDENTIFY.get().filter(|_| lasts())?(os_thread).filter(|_| lasts())
 }

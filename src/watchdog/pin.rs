@@ -1,9 +1,10 @@
 //! What is known of one pin.
 
 use super::watch::Kind;
-use crate::inspect::{Label, with_name};
+use crate::inspect::{Frames, Label, Name, with_name};
 use crate::scheduler::Carrier;
 use crate::sys::clock::MILLISECOND;
+use crate::sys::os_thread::OsThread;
 use crate::sys::unwind::StackCopy;
 use crate::thread::Handle;
 use std::fmt::{self, Display, Formatter};
@@ -24,6 +25,10 @@ pub struct Pin {
     /// The thread's function, which has to stand for the place when there is no stack.
     pub(super) entry: Option<usize>,
     pub(super) meter: Meter,
+    /// For a job, its carrier's OS thread and count of switches.
+    pub(super) job: Option<(OsThread, u64)>,
+    /// A job's stack, as its host tells it.
+    pub(super) host_frames: Option<Frames>,
 }
 
 impl Pin {
@@ -44,11 +49,20 @@ impl Pin {
             stack,
             entry: thread.and_then(|thread| thread.entry_address()),
             meter: Arc::new(AtomicI64::new(duration)),
+            job: carrier
+                .os_thread()
+                .filter(|_| thread.is_none())
+                .map(|os_thread| (os_thread, carrier.switches())),
+            host_frames: None,
         }
     }
 
     pub(super) fn culprit(&self) -> String {
-        self.thread.map_or("a task".into(), |handle| Label(handle, &self.name).to_string())
+        match self.thread {
+            Some(handle) => Label(handle, &self.name).to_string(),
+            None if self.name.is_empty() => "a task".into(),
+            None => format!("task {}", Name(&self.name)),
+        }
     }
 }
 

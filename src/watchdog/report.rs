@@ -6,7 +6,7 @@
 
 use super::listeners::{self, Event};
 use super::pin::{Meter, Pin};
-use super::sites;
+use super::{host, sites};
 use crate::base::Global;
 use crate::inspect::{self, Format, Symbols};
 use crate::sys::clock::{self, MILLISECOND, SECOND};
@@ -113,6 +113,12 @@ fn serve() {
     while let Some((trace, notice)) = next() {
         match notice {
             Notice::Pinned(mut pin) => {
+                let job = pin.job.filter(|_| trace != Trace::Off || listeners::any());
+                if let Some((name, frames)) = job.and_then(|(at, switches)| host::identify(at, switches)) {
+                    (pin.name, pin.host_frames) = (name.into_bytes(), Some(frames));
+                }
+                // A host's generated code cannot be unwound, and its debug information takes long to read.
+                pin.stack.take_if(|_| pin.job.is_some());
                 let walked = pin.stack.take().map(|mut stack| unwinder.frames(&mut stack));
                 report(trace, &pin, walked.unwrap_or_else(|| Vec::from_iter(pin.entry)), &mut symbols);
             }

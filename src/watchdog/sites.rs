@@ -18,6 +18,7 @@ pub struct Site {
     pub count: u64,
     /// The stack, or else only the thread's function.
     pub addresses: Vec<usize>,
+    host_frames: Option<Frames>,
     kind: Kind,
     system_call: Option<&'static str>,
     first_culprit: String,
@@ -34,19 +35,24 @@ static SITES: Global<Vec<Site>> = Global::new(Vec::new());
 /// Counts a pin, and returns its site as it is now.
 pub(super) fn record(pin: &Pin, mut addresses: Vec<usize>) -> Site {
     let mut sites = SITES.lock();
-    let find = |sites: &[Site], addresses: &[usize]| {
-        let key = (pin.kind, pin.system_call, addresses);
-        sites.iter().position(|site| (site.kind, site.system_call, &site.addresses[..]) == key)
+    let mut host_frames = pin.host_frames.clone();
+    let find = |sites: &[Site], addresses: &[usize], host_frames: &Option<Frames>| {
+        let key = (pin.kind, pin.system_call, addresses, host_frames);
+        sites
+            .iter()
+            .position(|site| (site.kind, site.system_call, &site.addresses[..], &site.host_frames) == key)
     };
-    if sites.len() >= MOST_SITES && find(&sites, &addresses).is_none() {
+    if sites.len() >= MOST_SITES && find(&sites, &addresses, &host_frames).is_none() {
         addresses.clear();
+        host_frames = None;
     }
-    let index = find(&sites, &addresses).unwrap_or(sites.len());
+    let index = find(&sites, &addresses, &host_frames).unwrap_or(sites.len());
     if index == sites.len() {
         sites.push(Site {
             number: index + 1,
             count: 0,
             addresses,
+            host_frames,
             kind: pin.kind,
             system_call: pin.system_call,
             first_culprit: pin.culprit(),
@@ -78,7 +84,7 @@ pub(super) fn record_way_out(meter: &Meter, addresses: Vec<usize>) -> Option<Sit
 
 impl Site {
     pub(super) fn frames(&self, symbols: &mut Symbols) -> Frames {
-        self.frames.clone().unwrap_or_else(|| {
+        self.host_frames.as_ref().or(self.frames.as_ref()).cloned().unwrap_or_else(|| {
             let frames = match self.kind {
                 Kind::Waiting => symbols.resolve(&self.addresses).cut_at_weft_call(),
                 _ if self.way_out.is_empty() => symbols.resolve(&self.addresses),

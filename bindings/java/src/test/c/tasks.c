@@ -35,6 +35,12 @@ void *fibonacci(void *arg) {
 
 void *first_byte(void *buffer) { return word((*(unsigned char *)buffer)++); }
 
+void *spin_until_set(void *arg) {
+    _Atomic unsigned char *flag = arg;
+    while (*flag == 0) continue;
+    return NULL;
+}
+
 void *sleep_until_cancelled(void *arg) {
     struct shared *shared = arg;
     shared->started = 1;

@@ -22,13 +22,9 @@ final class JobQueue implements Executor {
         }
         int slot = Native.NO_SLOT;
         try {
-            long slots = Native.reserve();
-            slot = (int) slots;
-            int running = (int) (slots >> Integer.SIZE);
-            // A job that queues itself is yielding, and must let the others go first.
-            boolean yielding = running != Native.NO_SLOT && JobTable.job(running) == job;
+            slot = Native.reserve();
             JobTable.put(slot, job);
-            Native.submit(runtime, slot, yielding);
+            Native.submit(runtime, slot);
         } catch (RuntimeException | Error e) {
             abandon(slot);
             throw e;
@@ -42,7 +38,7 @@ final class JobQueue implements Executor {
      * the runtime's tasks, and so keeps it open.
      */
     long spawn(String name, long function, long argument, Runnable then) {
-        int slot = (int) Native.reserve();
+        int slot = Native.reserve();
         try {
             JobTable.put(slot, then);
             return Native.spawn(runtime, slot, name, function, argument);

@@ -33,7 +33,8 @@ final class JobTable {
     }
 
     /** A carrier calls this from native code, and stays for as long as there are jobs for it. */
-    static void serve(int first) {
+    static void serve(int first, int osThread) {
+        Pins.enrolCarrier(osThread);
         for (int slot = first; slot != Native.NO_SLOT; slot = Native.next()) {
             run(slot);
         }

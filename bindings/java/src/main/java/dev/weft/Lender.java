@@ -17,7 +17,12 @@ final class Lender {
     private final JobQueue jobs;
     private final AtomicInteger unlent;
     private final ThreadPoolExecutor overflow = new ThreadPoolExecutor(
-            1, Integer.MAX_VALUE, 1, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), Lender::newOverflowThread);
+            1,
+            Integer.MAX_VALUE,
+            1,
+            TimeUnit.SECONDS,
+            new LinkedBlockingQueue<>(),
+            work -> Daemons.newThread("weft-overflow", work));
 
     Lender(JobQueue jobs, int maxCarriers) {
         this.jobs = jobs;
@@ -61,12 +66,5 @@ final class Lender {
 
     private synchronized void resizeOverflow(int change) {
         overflow.setCorePoolSize(overflow.getCorePoolSize() + change);
-    }
-
-    private static Thread newOverflowThread(Runnable work) {
-        Thread thread = new Thread(null, work, "weft-overflow", 0, false);
-        thread.setDaemon(true);
-        thread.setContextClassLoader(null);
-        return thread;
     }
 }

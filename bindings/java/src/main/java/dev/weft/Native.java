@@ -4,7 +4,7 @@ package dev.weft;
 /** The native library's entry points. */
 final class Native {
     /** It changes when any declaration here does. */
-    static final int VERSION = 307037086;
+    static final int VERSION = -1840862328;
 
     private Native() {}
 
@@ -18,7 +18,10 @@ final class Native {
     static native int version();
 
     /** Tells the library which classes to call. It comes before all that follows. */
-    static native void initialize(Class<?> jobs, Class<?> callbacks);
+    static native void initialize(Class<?> jobs, Class<?> callbacks, Class<?> pins);
+
+    /** Starts or stops the calls to Pins.report. */
+    static native void listenToPins(boolean wanted);
 
     /** The JDK's own MethodHandles.Lookup, which no module boundary stops. */
     static native Object trustedLookup();
@@ -38,14 +41,14 @@ final class Native {
     /** Whether the caller is on one of the runtime's carriers. */
     static native boolean isInside(long runtime);
 
-    /** A free slot in the low half, and in the high half that of the job under the caller, or NO_SLOT. */
-    static native long reserve();
+    /** A free slot. */
+    static native int reserve();
 
     /** Gives back a slot that was reserved, and is empty and not queued. */
     static native void unreserve(int slot);
 
-    /** Queues the job in a slot, to run next on this carrier or else last. */
-    static native void submit(long runtime, int slot, boolean last);
+    /** Queues the job in a slot. */
+    static native void submit(long runtime, int slot);
 
     /** Ends the job under the caller, and schedules until there is another. NO_SLOT means leave Java. */
     static native int next();

@@ -64,8 +64,6 @@ final class Registration {
     }
 
     private static void inBackground(Runnable work) {
-        Thread thread = new Thread(null, work, "weft-jmx", 0, false);
-        thread.setDaemon(true);
-        thread.start();
+        Daemons.newThread("weft-jmx", work).start();
     }
 }

@@ -5,6 +5,7 @@ import static java.lang.invoke.MethodType.methodType;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodHandles.Lookup;
+import java.lang.reflect.Field;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 
@@ -23,6 +24,32 @@ final class VirtualThreads {
         } catch (Throwable e) {
             throw Failures.unchecked(e);
         }
+    }
+
+    /**
+     * The virtual thread on a carrier, or else the carrier. The JDK has no link in that direction, except that the
+     * body of the carrier's continuation has captured its thread.
+     */
+    static Thread mountedOn(Thread carrier) {
+        if (!AVAILABLE) {
+            return carrier;
+        }
+        try {
+            Lookup lookup = (Lookup) Native.trustedLookup();
+            Class<?> type = Class.forName("jdk.internal.vm.Continuation");
+            Object continuation = lookup.findVarHandle(Thread.class, "cont", type).getVolatile(carrier);
+            if (continuation != null) {
+                Object body = lookup.findVarHandle(type, "target", Runnable.class).get(continuation);
+                for (Field field : body.getClass().getDeclaredFields()) {
+                    if (Thread.class.isAssignableFrom(field.getType())) {
+                        return (Thread) lookup.unreflectVarHandle(field).get(body);
+                    }
+                }
+            }
+        } catch (ReflectiveOperationException e) {
+            // This JDK keeps it elsewhere, and the report names the carrier.
+        }
+        return carrier;
     }
 
     private static MethodHandle probe() {

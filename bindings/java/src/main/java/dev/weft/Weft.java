@@ -1,9 +1,12 @@
 package dev.weft;
 
+import static java.util.Objects.requireNonNull;
+
 import java.nio.ByteBuffer;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.ThreadFactory;
+import java.util.function.Consumer;
 
 /**
  * Runs tasks on the default runtime.
@@ -86,6 +89,27 @@ public final class Weft {
      */
     public static WeftBuilder builder() {
         return WeftRuntime.getDefault().builder();
+    }
+
+    /**
+     * Has a listener told of each pin, in every runtime. The calls come one at a time, on a platform thread, and
+     * hold up no carrier. While a listener lags by 1024 pins, further ones are only counted.
+     *
+     * @param listener what to call
+     */
+    public static void addPinListener(Consumer<Pin> listener) {
+        requireNonNull(listener, "listener");
+        Loader.load();
+        Pins.add(listener);
+    }
+
+    /**
+     * Undoes {@link #addPinListener}, without waiting for a call in progress.
+     *
+     * @param listener what was added; any other is ignored
+     */
+    public static void removePinListener(Consumer<Pin> listener) {
+        Pins.remove(requireNonNull(listener, "listener"));
     }
 
     /**

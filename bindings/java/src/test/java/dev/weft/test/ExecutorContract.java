@@ -15,13 +15,22 @@ import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.net.URI;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse.BodyHandlers;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -40,10 +49,15 @@ import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledForJreRange;
+import org.junit.jupiter.api.condition.JRE;
 import org.junit.jupiter.api.function.Executable;
+import org.junit.jupiter.api.io.TempDir;
 
 /** What a thread-per-task executor does. It runs on weft's and on the JDK's, so that a difference shows. */
 abstract class ExecutorContract {
@@ -421,6 +435,74 @@ abstract class ExecutorContract {
                 assertInstanceOf(IOException.class, assertThrows(ExecutionException.class, second::get).getCause());
             }
         }
+    }
+
+    @Test
+    @Tag("once")
+    void tasksServeAndMakeHttpCalls() throws Exception {
+        HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 50);
+        server.setExecutor(executor);
+        server.createContext("/", exchange -> {
+            try (exchange) {
+                byte[] body = exchange.getRequestBody().readAllBytes();
+                exchange.sendResponseHeaders(200, body.length);
+                exchange.getResponseBody().write(body);
+            }
+        });
+        server.start();
+        try {
+            HttpClient client = HttpClient.newBuilder().proxy(HttpClient.Builder.NO_PROXY).executor(executor).build();
+            URI uri = URI.create("http://127.0.0.1:" + server.getAddress().getPort());
+            List<Future<String>> answers = new ArrayList<>();
+            for (int i = 0; i < 20; i++) {
+                HttpRequest request = HttpRequest.newBuilder(uri).POST(BodyPublishers.ofString("call " + i)).build();
+                answers.add(executor.submit(() -> client.send(request, BodyHandlers.ofString()).body()));
+            }
+            for (int i = 0; i < 20; i++) {
+                assertEquals("call " + i, answers.get(i).get());
+            }
+        } finally {
+            server.stop(0);
+        }
+    }
+
+    @Test
+    @EnabledForJreRange(min = JRE.JAVA_21)
+    void anInterruptEndsASocketWaitAndClosesTheSocket() throws Exception {
+        try (ServerSocket listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            CompletableFuture<Thread> acceptor = new CompletableFuture<>();
+            Future<Socket> accepted = executor.submit(() -> {
+                acceptor.complete(Thread.currentThread());
+                return listener.accept();
+            });
+            await(() -> acceptor.join().getState() == Thread.State.WAITING);
+            acceptor.join().interrupt();
+            assertInstanceOf(IOException.class, assertThrows(ExecutionException.class, accepted::get).getCause());
+            assertTrue(listener.isClosed());
+        }
+    }
+
+    @Test
+    @Tag("once")
+    @EnabledForJreRange(min = JRE.JAVA_21)
+    void jcmdDumpsAParkedTaskWithItsStack(@TempDir Path folder) throws Exception {
+        CompletableFuture<Thread> parked = new CompletableFuture<>();
+        executor.submit(() -> {
+            Thread.currentThread().setName("to-be-dumped");
+            parked.complete(Thread.currentThread());
+            return blockForever();
+        });
+        await(() -> parked.join().getState() == Thread.State.WAITING);
+        for (String format : List.of("plain", "json")) {
+            Path dump = folder.resolve(format);
+            String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
+            String self = Long.toString(ProcessHandle.current().pid());
+            var command = new ProcessBuilder(jcmd, self, "Thread.dump_to_file", "-format=" + format, dump.toString());
+            assertEquals(0, command.start().waitFor());
+            String text = Files.readString(dump);
+            assertTrue(Pattern.compile("\"to-be-dumped\"[^#}]*Support.blockForever").matcher(text).find(), text);
+        }
+        executor.shutdownNow();
     }
 
     @Test

@@ -2,6 +2,7 @@ package dev.weft.test;
 
 import static dev.weft.test.Support.await;
 import static dev.weft.test.Support.carriers;
+import static dev.weft.test.Support.pinned;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import dev.weft.WeftRuntime;
@@ -35,11 +36,6 @@ class PinningTest {
 
     private static int sum(List<WeftTask<Integer>> tasks) {
         return tasks.stream().mapToInt(WeftTask::join).sum();
-    }
-
-    /** Runs it under a native frame, where no JDK can unmount a thread. */
-    private static <T> T pinned(Supplier<T> body) {
-        return StackWalker.getInstance().walk(frames -> body.get());
     }
 
     private void awaitPins(int count) {

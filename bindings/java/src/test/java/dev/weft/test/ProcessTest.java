@@ -148,9 +148,14 @@ class ProcessTest {
     }
 
     @Test
-    void aPinIsTraced() throws Exception {
-        environment.put("WEFT_TRACE_PINNED", "short");
-        assertMentions(run("pin"), "pinned for", "done");
+    void aPinIsTracedWithItsJavaThreadAndStack() throws Exception {
+        environment.put("WEFT_TRACE_PINNED", "full");
+        assertMentions(run("pin"), "ms by task culprit: ", "    at dev.weft.test.Programs.lambda$pin", "done");
+    }
+
+    @Test
+    void itNeedsNoFlightRecorder() throws Exception {
+        assertPrints("done", run("pin", "--limit-modules=java.management"));
     }
 
     @Test
@@ -170,38 +175,58 @@ class ProcessTest {
         assertPrints("0", run("pollersStayOffTheCarriers"));
     }
 
+    /** These are previews on 21, and scopes have another API there, so the program is compiled as it runs. */
     @Test
-    @EnabledForJreRange(min = JRE.JAVA_25)
-    void scopesScopedValuesAndThreadDumpsWork() throws Exception {
-        Path source = Files.writeString(
-                folder.resolve("Scoped.java"),
+    @EnabledForJreRange(min = JRE.JAVA_21)
+    void scopesAndScopedValuesBehaveAsOnTheJdksScheduler() throws Exception {
+        int version = Runtime.version().feature();
+        String program =
                 """
-                import com.sun.management.HotSpotDiagnosticMXBean;
-                import com.sun.management.HotSpotDiagnosticMXBean.ThreadDumpFormat;
-                import java.lang.management.ManagementFactory;
+                import java.util.List;
+                import java.util.concurrent.*;
 
-                static final ScopedValue<String> USER = ScopedValue.newInstance();
+                public class Scoped {
+                    static final ScopedValue<String> USER = ScopedValue.newInstance();
 
-                String fork() throws Exception {
-                    try (var scope = StructuredTaskScope.open()) {
-                        var child = scope.fork(() -> {
-                            Path dump = Path.of("dump").toAbsolutePath();
-                            ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
-                                    .dumpThreads(dump.toString(), ThreadDumpFormat.TEXT_PLAIN);
-                            return USER.get() + " " + Thread.currentThread().toString().contains("weft-carrier")
-                                    + " " + Files.readString(dump).contains("owner-of-scope");
-                        });
-                        scope.join();
-                        return child.get();
+                    static String fork() throws Exception {
+                        var started = new CountDownLatch(1);
+                        var cancelled = new CompletableFuture<String>();
+                        try (var scope = OPEN) {
+                            scope.fork(() -> {
+                                try {
+                                    started.countDown();
+                                    return new CountDownLatch(1).await(1, TimeUnit.DAYS);
+                                } finally {
+                                    boolean onWeft = Thread.currentThread().toString().contains("weft-carrier");
+                                    cancelled.complete(USER.get() + " " + onWeft);
+                                }
+                            });
+                            scope.fork(() -> {
+                                started.await();
+                                throw new IllegalStateException(USER.get());
+                            });
+                            JOIN;
+                        } catch (Exception e) {
+                            return e.getCause().getMessage() + " " + cancelled.getNow("still running");
+                        }
+                        return "no failure";
+                    }
+
+                    public static void main(String[] args) throws Exception {
+                        for (var executor : List.of(
+                                dev.weft.Weft.newThreadPerTaskExecutor(), Executors.newVirtualThreadPerTaskExecutor())) {
+                            String inScope = executor.submit(() -> ScopedValue.where(USER, "bound").call(Scoped::fork)).get();
+                            boolean leaks = ScopedValue.where(USER, "outer").call(() -> executor.submit(USER::isBound).get());
+                            System.out.print(inScope + " " + leaks + "; ");
+                        }
                     }
                 }
-
-                void main() {
-                    var builder = dev.weft.Weft.builder().name("owner-of-scope");
-                    IO.println(builder.spawn(() -> ScopedValue.where(USER, "bound").call(this::fork)).join());
-                }
-                """);
+                """
+                        .replace("OPEN", version < 25 ? "new StructuredTaskScope.ShutdownOnFailure()" : "StructuredTaskScope.open()")
+                        .replace("JOIN", version < 25 ? "scope.join().throwIfFailed()" : "scope.join()");
+        Path source = Files.writeString(folder.resolve("Scoped.java"), program);
         String access = "--enable-native-access=ALL-UNNAMED";
-        assertMentions(java(List.of("--enable-preview", access, "-cp", JAR, source.toString())), "bound true true");
+        Ended ended = java(List.of("--enable-preview", "--source", "" + version, access, "-cp", JAR, source.toString()));
+        assertMentions(ended, "bound bound true false; bound bound false false;");
     }
 }

@@ -16,9 +16,11 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 
 /** What {@link ProcessTest} runs in JVMs of their own. The argument names a method. */
 final class Programs {
@@ -76,10 +78,7 @@ final class Programs {
                 Weft.spawnNative(Support.function("sum_of_callback"), failing.handle()).join();
             }
             runtime.builder().spawnNative(Support.function("nap"), Long.MAX_VALUE).cancel(true);
-            runtime.builder().spawn(() -> StackWalker.getInstance().walk(frames -> {
-                Support.await(() -> runtime.counters().getPins() > 0);
-                return null;
-            }));
+            pin();
             Support.function("missing");
         } catch (IllegalArgumentException expected) {
             return Weft.spawn(() -> Support.fibonacci(12)).join();
@@ -97,12 +96,16 @@ final class Programs {
         return Weft.builder().name("digger").spawnNative(Support.function("overflow"), 1).join();
     }
 
+    /** Listeners hear of a pin after it has been printed. */
     static Object pin() {
-        return Weft.spawn(() -> StackWalker.getInstance().walk(frames -> {
-                    Support.await(() -> WeftRuntime.getDefault().counters().getPins() > 0);
-                    return "done";
-                }))
-                .join();
+        CompletableFuture<String> heard = new CompletableFuture<>();
+        Weft.addPinListener(pin -> {
+            if (pin.threadName().equals("culprit")) {
+                heard.complete("done");
+            }
+        });
+        Supplier<String> wait = heard::join;
+        return Weft.builder().name("culprit").spawn(() -> Support.pinned(wait)).join();
     }
 
     /** Each collection has millions of objects to move, and so holds the carriers for far longer than a pin. */

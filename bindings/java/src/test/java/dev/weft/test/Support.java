@@ -9,6 +9,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 /** What the tests share. The suite's timeout bounds every wait here. */
 final class Support {
@@ -53,6 +54,11 @@ final class Support {
     static <T> T blockForever() throws InterruptedException {
         new CountDownLatch(1).await();
         return null;
+    }
+
+    /** Runs it under a native frame, where no JDK can unmount a thread. */
+    static <T> T pinned(Supplier<T> body) {
+        return StackWalker.getInstance().walk(frames -> body.get());
     }
 
     /** For what has no event to wait on. */
