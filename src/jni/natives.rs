@@ -4,7 +4,7 @@
 //! constant into a Java one. The first line of a comment goes with it. An `Err` is thrown.
 //!
 //! The unsafe ones take addresses, and `dev.weft` vouches for them: a `runtime` has not been freed, a `library`
-//! is from [`open_library`], and a `function` is the user's to answer for.
+//! is from [`open_library`], a `name` is from [`new_name`], and a `function` is the user's to answer for.
 
 use super::error::{Error, Result};
 use super::{entries, jobs, library, pins, slots, vm};
@@ -106,33 +106,32 @@ pub unsafe fn submit(runtime: i64, slot: i32) -> Result {
 
 /// Ends the job under the caller, and schedules until there is another. NO_SLOT means leave Java.
 #[inline]
-pub fn next() -> Result<i32> {
-    Ok(jobs::next())
+pub fn next(ended: i32) -> Result<i32> {
+    Ok(jobs::next(ended))
 }
 
-/// Starts a native thread that queues the job in a slot as it ends, and returns its handle.
-pub unsafe fn spawn(
-    env: &mut Env,
-    runtime: i64,
-    slot: i32,
-    name: JString,
-    function: i64,
-    argument: i64,
-) -> Result<i64> {
+/// A name that must be given to one call of spawn.
+pub fn new_name(env: &mut Env, name: JString) -> Result<i64> {
+    Ok(Box::into_raw(named(c_string(env, &name)?.into_bytes())?) as i64)
+}
+
+/// Starts a native thread that queues the job in a slot as it ends, and returns its handle. The name may be 0.
+pub unsafe fn spawn(runtime: i64, slot: i32, name: i64, function: i64, argument: i64) -> Result<i64> {
+    // SAFETY: the module's rule.
+    let extras = (name != 0).then(|| unsafe { Box::from_raw(name as *mut Extras) });
     // SAFETY: the module's rule. Null becomes `None`.
     let function = unsafe { mem::transmute::<*mut c_void, Option<Entry>>(function as *mut c_void) };
     let function =
         function.ok_or_else(|| Error::argument("the function is 0: get one from NativeLibrary.find"))?;
-    let extras = if name.is_null() { None } else { Some(named(c_string(env, &name)?.into_bytes())?) };
     // SAFETY: the module's rule.
     let handle =
         unsafe { jobs::spawn(&at(runtime).scheduler, slot, extras, function, argument as *mut c_void) }?;
     Ok(handle.0 as i64)
 }
 
-/// What the native task that queued the job under the caller returned.
-pub fn result() -> Result<i64> {
-    Ok(jobs::native_result())
+/// What the native task that queued the job in a slot returned.
+pub fn result(slot: i32) -> Result<i64> {
+    Ok(jobs::native_result(slot)?)
 }
 
 /// Cancels a native thread. A handle that is stale, or 0, is ignored.

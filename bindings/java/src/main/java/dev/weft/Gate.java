@@ -23,10 +23,6 @@ final class Gate {
         }
     }
 
-    long inside() {
-        return state.get() & ~CLOSED;
-    }
-
     void close() {
         if (state.getAndUpdate(now -> now | CLOSED) == 0) {
             drained.countDown();

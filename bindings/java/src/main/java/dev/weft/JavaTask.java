@@ -1,17 +1,20 @@
 package dev.weft;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.concurrent.Callable;
 
 /** A {@link Callable} on a thread of its own. */
 final class JavaTask<T> extends WeftTask<T> {
-    // Both are dropped at the end, so that a future that is kept holds only its result.
+    // Both are dropped at the end, so that a future that is kept holds only its result. An interrupt
+    // that still finds the thread then does no harm.
     private Callable<T> body;
-    private volatile TaskThread thread;
+    private TaskThread thread;
 
-    JavaTask(WeftBuilder builder, TaskGroup group, Callable<T> body) {
+    JavaTask(WeftBuilder builder, TaskGroup group, Container container, Callable<T> body) {
         super(group);
-        this.body = body;
-        this.thread = builder.newTaskThread(this::run);
+        this.body = requireNonNull(body, "task");
+        this.thread = builder.newTaskThread(this::run, container);
     }
 
     private void run() {
@@ -47,6 +50,11 @@ final class JavaTask<T> extends WeftTask<T> {
         if (target != null) {
             target.interrupt();
         }
+    }
+
+    @Override
+    Thread virtualThread() {
+        return thread instanceof TaskThread.Virtual virtual ? virtual.thread() : null;
     }
 
     @Override

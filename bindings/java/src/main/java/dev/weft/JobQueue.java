@@ -1,6 +1,7 @@
 package dev.weft;
 
 import java.util.concurrent.Executor;
+import java.util.function.LongConsumer;
 
 /** Java's hold on a native runtime, and the way into its run queues. It is the scheduler of virtual threads. */
 final class JobQueue implements Executor {
@@ -34,14 +35,14 @@ final class JobQueue implements Executor {
     }
 
     /**
-     * Spawns a native thread, which queues {@code then} as it ends, and returns its handle. The caller is one of
-     * the runtime's tasks, and so keeps it open.
+     * Spawns a native thread, which queues a call of {@code then} as it ends, and returns its handle. The
+     * caller is one of the runtime's tasks, and so keeps it open.
      */
-    long spawn(String name, long function, long argument, Runnable then) {
+    long spawn(String name, long function, long argument, LongConsumer then) {
         int slot = Native.reserve();
         try {
-            JobTable.put(slot, then);
-            return Native.spawn(runtime, slot, name, function, argument);
+            JobTable.put(slot, () -> then.accept(Native.result(slot)));
+            return Native.spawn(runtime, slot, name == null ? 0 : Native.newName(name), function, argument);
         } catch (RuntimeException | Error e) {
             abandon(slot);
             throw e;

@@ -35,7 +35,7 @@ final class JobTable {
     /** A carrier calls this from native code, and stays for as long as there are jobs for it. */
     static void serve(int first, int osThread) {
         Pins.enrolCarrier(osThread);
-        for (int slot = first; slot != Native.NO_SLOT; slot = Native.next()) {
+        for (int slot = first; slot != Native.NO_SLOT; slot = Native.next(slot)) {
             run(slot);
         }
     }

@@ -4,7 +4,7 @@ package dev.weft;
 /** The native library's entry points. */
 final class Native {
     /** It changes when any declaration here does. */
-    static final int VERSION = -1840862328;
+    static final int VERSION = 1827623108;
 
     private Native() {}
 
@@ -51,13 +51,16 @@ final class Native {
     static native void submit(long runtime, int slot);
 
     /** Ends the job under the caller, and schedules until there is another. NO_SLOT means leave Java. */
-    static native int next();
+    static native int next(int ended);
 
-    /** Starts a native thread that queues the job in a slot as it ends, and returns its handle. */
-    static native long spawn(long runtime, int slot, String name, long function, long argument);
+    /** A name that must be given to one call of spawn. */
+    static native long newName(String name);
 
-    /** What the native task that queued the job under the caller returned. */
-    static native long result();
+    /** Starts a native thread that queues the job in a slot as it ends, and returns its handle. The name may be 0. */
+    static native long spawn(long runtime, int slot, long name, long function, long argument);
+
+    /** What the native task that queued the job in a slot returned. */
+    static native long result(int slot);
 
     /** Cancels a native thread. A handle that is stale, or 0, is ignored. */
     static native void cancel(long thread, boolean evenIfRunning);

@@ -48,10 +48,10 @@ final class NativeTask extends WeftTask<Long> {
         }
     }
 
-    private void finish() {
+    private void finish(long result) {
         buffer = null;
         try {
-            succeed(Native.result());
+            succeed(result);
         } finally {
             ended();
         }
@@ -79,6 +79,6 @@ final class NativeTask extends WeftTask<Long> {
     /** {@link #finish} runs on a bare carrier, where the user's code must not wait or leave thread-locals. */
     @Override
     Executor dependents() {
-        return dependent -> Weft.builder().newTaskThread(dependent).start();
+        return dependent -> Weft.builder().newTaskThread(dependent, Container.ROOT).start();
     }
 }

@@ -23,10 +23,12 @@ final class TaskExecutor implements ExecutorService, AutoCloseable {
 
     private final WeftBuilder builder;
     private final TaskGroup tasks;
+    private final Container container;
 
     TaskExecutor(WeftBuilder builder, TaskGroup tasks) {
         this.builder = builder;
         this.tasks = tasks;
+        this.container = Container.listing(tasks);
     }
 
     @Override
@@ -44,7 +46,7 @@ final class TaskExecutor implements ExecutorService, AutoCloseable {
 
     @Override
     public <T> WeftTask<T> submit(Callable<T> task) {
-        return builder.unstarted(task, tasks).start();
+        return new JavaTask<>(builder, tasks, container, task).start();
     }
 
     @Override
@@ -135,29 +137,28 @@ final class TaskExecutor implements ExecutorService, AutoCloseable {
 
     @Override
     public void shutdown() {
-        tasks.gate().close();
+        tasks.shutdown();
     }
 
     @Override
     public List<Runnable> shutdownNow() {
-        shutdown();
-        tasks.interruptAll();
+        tasks.shutdownNow();
         return List.of();
     }
 
     @Override
     public boolean isShutdown() {
-        return tasks.gate().isClosed();
+        return tasks.isShutdown();
     }
 
     @Override
     public boolean isTerminated() {
-        return tasks.gate().isDrained();
+        return tasks.isTerminated();
     }
 
     @Override
     public boolean awaitTermination(long timeout, TimeUnit unit) throws InterruptedException {
-        return tasks.gate().awaitDrained(timeout, requireNonNull(unit, "unit"));
+        return tasks.awaitTermination(timeout, requireNonNull(unit, "unit"));
     }
 
     @Override

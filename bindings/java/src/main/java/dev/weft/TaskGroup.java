@@ -1,24 +1,41 @@
 package dev.weft;
 
+import java.util.Objects;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
 
 /**
  * The running tasks of an executor or a runtime, which can be waited for and interrupted together.
  *
- * <p>Members are pushed on a list, and one that leaves only forgets its task. When most have left, a newcomer
- * sweeps them out. That is cheaper than a concurrent set, and takes no lock.
+ * <p>Members are pushed on a list, and one that leaves only marks itself. Each time that the list has doubled, a
+ * newcomer sweeps it. Nothing is counted until the shutdown, so tasks that end share no memory with those that
+ * begin.
  */
 final class TaskGroup {
     private static final int SWEEP_SLACK = 64;
 
+    // A member's states.
+    private static final int INSIDE = 0;
+    private static final int COUNTED = 1;
+    private static final int LEFT = 2;
+
+    private static final AtomicIntegerFieldUpdater<Member> STATE =
+            AtomicIntegerFieldUpdater.newUpdater(Member.class, "state");
+
     /** One task's place in the group, and through {@code outer} in the groups around it. */
     final class Member {
         private final Member outer;
-        private volatile WeftTask<?> task;
+        volatile int state;
+        /** Null once it has left, and in the member that seals the list. */
+        private WeftTask<?> task;
         /** A sweep only ever skips members that have left, so a stale value still leads to all the rest. */
         private Member next;
+        /** One more than that of the member before. It may wrap around. */
+        private int number;
 
         private Member(WeftTask<?> task, Member outer) {
             this.task = task;
@@ -27,7 +44,9 @@ final class TaskGroup {
 
         void leave() {
             task = null;
-            gate.leave();
+            if (STATE.getAndSet(this, LEFT) == COUNTED) {
+                stragglers.leave();
+            }
             if (outer != null) {
                 outer.leave();
             }
@@ -35,72 +54,101 @@ final class TaskGroup {
     }
 
     private final TaskGroup parent;
-    private final Gate gate = new Gate();
+    /** Heads the list once the group is shut down. */
+    private final Member seal = new Member(null, null);
+
     private final AtomicReference<Member> newest = new AtomicReference<>();
     private final AtomicBoolean sweeping = new AtomicBoolean();
-    /** About how long the list is. A lost update only moves the next sweep. */
-    private long listed;
-
-    private volatile boolean interrupted;
+    /** The number of the member that is to sweep next. A stale value only moves the sweep. */
+    private int nextSweep = SWEEP_SLACK;
+    /** The members that the shutdown found inside. */
+    private final Gate stragglers = new Gate();
 
     /** Each member is also one of {@code parent}, unless that is null. */
     TaskGroup(TaskGroup parent) {
         this.parent = parent;
     }
 
-    Gate gate() {
-        return gate;
-    }
-
     Member enter(WeftTask<?> task) {
         Member member = new Member(task, parent == null ? null : parent.enter(task));
-        if (!gate.enter()) {
-            if (member.outer != null) {
-                member.outer.leave();
-            }
-            throw new RejectedExecutionException("the executor or runtime has been closed: use an open one");
-        }
         do {
             member.next = newest.get();
+            if (member.next == seal) {
+                member.leave();
+                throw new RejectedExecutionException("the executor or runtime has been closed: use an open one");
+            }
+            member.number = member.next == null ? 0 : member.next.number + 1;
         } while (!newest.compareAndSet(member.next, member));
-        // Either this sees the flag, or interruptAll sees the member.
-        if (interrupted) {
-            task.interrupt();
-        }
-        if (++listed > 2 * gate.inside() + SWEEP_SLACK && sweeping.compareAndSet(false, true)) {
-            sweep();
+        if (member.number - nextSweep >= 0 && sweeping.compareAndSet(false, true)) {
+            nextSweep = member.number + sweepBehind(member) + SWEEP_SLACK;
             sweeping.set(false);
         }
         return member;
     }
 
-    /** The gate must be closed. */
-    void interruptAll() {
-        interrupted = true;
-        for (Member member = newest.get(); member != null; member = member.next) {
-            WeftTask<?> task = member.task;
-            if (task != null) {
-                task.interrupt();
+    /** Refuses all who come later. */
+    void shutdown() {
+        synchronized (seal) {
+            if (isShutdown()) {
+                return;
             }
+            do {
+                seal.next = newest.get();
+            } while (!newest.compareAndSet(seal.next, seal));
+            for (Member member = seal.next; member != null; member = member.next) {
+                stragglers.enter();
+                if (!STATE.compareAndSet(member, INSIDE, COUNTED)) {
+                    stragglers.leave();
+                }
+            }
+            stragglers.close();
         }
+    }
+
+    void shutdownNow() {
+        shutdown();
+        tasks().forEach(WeftTask::interrupt);
+    }
+
+    boolean isShutdown() {
+        return newest.get() == seal;
+    }
+
+    boolean isTerminated() {
+        return stragglers.isDrained();
+    }
+
+    boolean awaitTermination(long timeout, TimeUnit unit) throws InterruptedException {
+        return stragglers.awaitDrained(timeout, unit);
     }
 
     /** Waits for the tasks. If the caller is interrupted, so are they. */
     void close() {
-        gate.closeAndDrain(this::interruptAll);
+        shutdown();
+        stragglers.closeAndDrain(this::shutdownNow);
     }
 
-    private void sweep() {
-        long kept = 1;
-        Member last = newest.get();
-        for (Member member = last.next; member != null; member = member.next) {
-            if (member.task != null) {
-                last.next = member;
+    /** All that are inside, and perhaps some that have just left. */
+    Stream<WeftTask<?>> tasks() {
+        return Stream.iterate(newest.get(), Objects::nonNull, member -> member.next)
+                .<WeftTask<?>>map(member -> member.task)
+                .filter(Objects::nonNull);
+    }
+
+    /** Returns how many are left. */
+    private static int sweepBehind(Member first) {
+        int kept = 0;
+        Member last = first;
+        for (Member member = first.next; member != null; member = member.next) {
+            if (member.state != LEFT) {
+                if (last.next != member) {
+                    last.next = member;
+                }
                 last = member;
                 kept++;
             }
         }
         last.next = null;
-        listed = kept;
+        return kept;
     }
 }

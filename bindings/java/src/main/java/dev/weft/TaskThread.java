@@ -8,10 +8,10 @@ interface TaskThread {
     void interrupt();
 
     /** A virtual thread, which does both by itself. */
-    record Virtual(Thread thread) implements TaskThread {
+    record Virtual(Thread thread, Container container) implements TaskThread {
         @Override
         public void start() {
-            thread.start();
+            container.start(thread);
         }
 
         @Override

@@ -94,7 +94,7 @@ public final class WeftBuilder {
      * @return the unstarted task
      */
     public <T> WeftTask<T> unstarted(Callable<T> task) {
-        return unstarted(task, runtime.tasks());
+        return new JavaTask<>(this, runtime.tasks(), Container.ROOT, task);
     }
 
     /**
@@ -158,13 +158,9 @@ public final class WeftBuilder {
         };
     }
 
-    <T> WeftTask<T> unstarted(Callable<T> task, TaskGroup group) {
-        return new JavaTask<>(this, group, requireNonNull(task, "task"));
-    }
-
-    TaskThread newTaskThread(Runnable body) {
+    TaskThread newTaskThread(Runnable body, Container container) {
         return VirtualThreads.AVAILABLE
-                ? new TaskThread.Virtual(newVirtualThread(body))
+                ? new TaskThread.Virtual(newVirtualThread(body), container)
                 : new BorrowedThread(runtime.lender(), names.get(), handler, body);
     }
 

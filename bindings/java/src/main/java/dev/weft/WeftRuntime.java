@@ -140,7 +140,7 @@ public final class WeftRuntime implements AutoCloseable {
     }
 
     void requireOpen() {
-        if (tasks != null && tasks.gate().isClosed()) {
+        if (tasks != null && tasks.isShutdown()) {
             throw new RejectedExecutionException("the runtime has been closed: use an open one");
         }
     }

@@ -186,6 +186,11 @@ public abstract sealed class WeftTask<T> implements Future<T> permits JavaTask, 
     /** Asks the task to end soon. It may come before {@link #launch}. */
     abstract void interrupt();
 
+    /** Null if it has none, or has ended. */
+    Thread virtualThread() {
+        return null;
+    }
+
     /** Lets a joiner run the task, if that is better than waiting for it. */
     void help() {}
 

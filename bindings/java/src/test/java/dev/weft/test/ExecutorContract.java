@@ -49,7 +49,7 @@ import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -493,16 +493,22 @@ abstract class ExecutorContract {
             return blockForever();
         });
         await(() -> parked.join().getState() == Thread.State.WAITING);
-        for (String format : List.of("plain", "json")) {
-            Path dump = folder.resolve(format);
-            String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
-            String self = Long.toString(ProcessHandle.current().pid());
-            var command = new ProcessBuilder(jcmd, self, "Thread.dump_to_file", "-format=" + format, dump.toString());
-            assertEquals(0, command.start().waitFor());
-            String text = Files.readString(dump);
-            assertTrue(Pattern.compile("\"to-be-dumped\"[^#}]*Support.blockForever").matcher(text).find(), text);
+        try {
+            for (String format : List.of("plain", "json")) {
+                Path dump = folder.resolve(format);
+                String jcmd = Path.of(System.getProperty("java.home"), "bin", "jcmd").toString();
+                String self = Long.toString(ProcessHandle.current().pid());
+                var command = new ProcessBuilder(jcmd, self, "Thread.dump_to_file", "-format=" + format, "" + dump);
+                assertEquals(0, command.start().waitFor());
+                List<String> entries = Stream.of(Files.readString(dump).split("\n#|\"tid\""))
+                        .filter(entry -> entry.contains("\"to-be-dumped\""))
+                        .toList();
+                assertEquals(1, entries.size());
+                assertTrue(entries.get(0).contains("Support.blockForever"), entries.get(0));
+            }
+        } finally {
+            executor.shutdownNow();
         }
-        executor.shutdownNow();
     }
 
     @Test
