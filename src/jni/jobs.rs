@@ -64,6 +64,20 @@ pub fn submit(scheduler: &Scheduler, slot: i32) -> Result {
 #[inline]
 pub fn next(ended: i32) -> i32 {
     slots::give_back(ended);
+    next_slot()
+}
+
+/// As [`next`], but the job keeps its slot and goes to the back of the queue. `scheduler` must never close.
+#[inline]
+pub fn again(scheduler: &Scheduler, slot: i32) -> i32 {
+    while submit(scheduler, slot).is_err() {
+        std::thread::sleep(RETRY_AFTER);
+    }
+    next_slot()
+}
+
+#[inline]
+fn next_slot() -> i32 {
     scheduler::next_job(serve).map_or(NO_SLOT, |value| value.addr() as i32)
 }
 
@@ -73,18 +87,17 @@ pub fn next(ended: i32) -> i32 {
 unsafe extern "C" fn serve(value: *mut c_void) -> *mut c_void {
     let vm = Vm::get().expect("only Java submits these jobs");
     let enter = |env: &mut jni::Env| {
-        // SAFETY: the method takes two ints and returns nothing.
+        // SAFETY: the method takes two ints and returns a boolean.
         let served = unsafe {
             let (returns, first) =
-                (ReturnType::Primitive(Primitive::Void), jvalue { i: value.addr() as i32 });
+                (ReturnType::Primitive(Primitive::Boolean), jvalue { i: value.addr() as i32 });
             let os_thread = jvalue { i: OsThread::current().id() };
             env.call_static_method_unchecked(&vm.serve.class, vm.serve.id, returns, &[first, os_thread])
         };
-        if served.is_err() {
-            env.exception_describe();
-        }
+        // After an exception the first job may have run, and must not run twice.
+        served.and_then(|has_run| has_run.z()).inspect_err(|_| env.exception_describe()).unwrap_or(true)
     };
-    while vm.enter(enter).is_none() {
+    while vm.enter(enter) != Some(true) {
         std::thread::sleep(RETRY_AFTER);
     }
     ptr::null_mut()
@@ -114,6 +127,8 @@ unsafe extern "C" fn run_native(value: *mut c_void) -> *mut c_void {
     let slot = value.addr() as i32;
     let call = call_in(slot).expect("the spawn has filled it in");
     if let Some(function) = call.function.get().filter(|_| Caller::current().check_cancel().is_ok()) {
+        // A report that has no stack to show names this.
+        Carrier::current().and_then(Carrier::thread).inspect(|thread| thread.entry.set(Some(function)));
         // SAFETY: the spawner vouched for the function and its argument.
         call.value.set(unsafe { function(call.value.get() as *mut c_void) } as usize);
     }

@@ -110,6 +110,13 @@ pub fn next(ended: i32) -> Result<i32> {
     Ok(jobs::next(ended))
 }
 
+/// As next, but first queues the job again, in the same slot. The runtime is the default one.
+#[inline]
+pub unsafe fn again(runtime: i64, slot: i32) -> Result<i32> {
+    // SAFETY: the module's rule.
+    Ok(jobs::again(&unsafe { at(runtime) }.scheduler, slot))
+}
+
 /// A name that must be given to one call of spawn.
 pub fn new_name(env: &mut Env, name: JString) -> Result<i64> {
     Ok(Box::into_raw(named(c_string(env, &name)?.into_bytes())?) as i64)

@@ -14,7 +14,7 @@ pub struct StaticMethod {
 
 pub struct Vm {
     vm: JavaVM,
-    /// `JobTable.serve`.
+    /// `JobLoop.serve`.
     pub serve: StaticMethod,
     /// `NativeCallback.call`.
     pub callback: StaticMethod,
@@ -40,7 +40,7 @@ impl Vm {
     pub fn initialize(env: &mut Env, jobs: &JClass, callbacks: &JClass, pins: &JClass) -> Result {
         let serve = StaticMethod {
             class: env.new_global_ref(jobs)?,
-            id: env.get_static_method_id(jobs, jni_str!("serve"), jni_sig!("(II)V"))?,
+            id: env.get_static_method_id(jobs, jni_str!("serve"), jni_sig!("(II)Z"))?,
         };
         let callback = StaticMethod {
             class: env.new_global_ref(callbacks)?,

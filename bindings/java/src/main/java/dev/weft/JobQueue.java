@@ -16,6 +16,9 @@ final class JobQueue implements Executor {
 
     @Override
     public void execute(Runnable job) {
+        if (gate == null && JobLoop.repeats(runtime, job)) {
+            return;
+        }
         if (!enter()) {
             // A virtual thread that was no task can outlive its runtime. To refuse it would lose a wake-up.
             WeftRuntime.getDefault().jobs().execute(job);

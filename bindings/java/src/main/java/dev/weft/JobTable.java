@@ -32,24 +32,6 @@ final class JobTable {
         }
     }
 
-    /** A carrier calls this from native code, and stays for as long as there are jobs for it. */
-    static void serve(int first, int osThread) {
-        Pins.enrolCarrier(osThread);
-        for (int slot = first; slot != Native.NO_SLOT; slot = Native.next(slot)) {
-            run(slot);
-        }
-    }
-
-    /** Apart from {@link #serve}, so that no frame of an idle carrier refers to its last job. */
-    private static void run(int slot) {
-        try {
-            job(slot).run();
-        } catch (Throwable failure) {
-            Failures.reportUncaught(failure);
-        }
-        clear(slot);
-    }
-
     private static Runnable[] chunk(int slot) {
         return CHUNKS.get(slot / CHUNK_SLOTS);
     }

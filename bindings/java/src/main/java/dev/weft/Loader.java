@@ -37,7 +37,7 @@ final class Loader {
         if (!matchesJar()) {
             throw failure("the native library does not match this jar: use the two from one build", null);
         }
-        Native.initialize(JobTable.class, NativeCallback.class, Pins.class);
+        Native.initialize(JobLoop.class, NativeCallback.class, Pins.class);
         loaded = true;
         if (ModuleLayer.boot().findModule("jdk.jfr").filter(Loader.class.getModule()::canRead).isPresent()) {
             PinRecorder.install();

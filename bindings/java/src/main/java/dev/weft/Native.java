@@ -4,7 +4,7 @@ package dev.weft;
 /** The native library's entry points. */
 final class Native {
     /** It changes when any declaration here does. */
-    static final int VERSION = 1827623108;
+    static final int VERSION = 1317174272;
 
     private Native() {}
 
@@ -52,6 +52,9 @@ final class Native {
 
     /** Ends the job under the caller, and schedules until there is another. NO_SLOT means leave Java. */
     static native int next(int ended);
+
+    /** As next, but first queues the job again, in the same slot. The runtime is the default one. */
+    static native int again(long runtime, int slot);
 
     /** A name that must be given to one call of spawn. */
     static native long newName(String name);

@@ -62,8 +62,15 @@ final class Pins {
             return "";
         }
         Thread thread = VirtualThreads.mountedOn(carrier);
-        String stack = Arrays.stream(thread.getStackTrace()).map(Object::toString).collect(joining("\n"));
+        String stack = Arrays.stream(thread.getStackTrace()).map(Pins::describe).collect(joining("\n"));
         return (thread.getName().isEmpty() ? "#" + thread.getId() : thread.getName()) + "\0" + stack;
+    }
+
+    /** Without the class loader and the module, which some JDKs would add to every line. */
+    private static String describe(StackTraceElement frame) {
+        return new StackTraceElement(
+                        frame.getClassName(), frame.getMethodName(), frame.getFileName(), frame.getLineNumber())
+                .toString();
     }
 
     /** Native code calls this. */

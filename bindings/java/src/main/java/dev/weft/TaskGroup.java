@@ -6,6 +6,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import java.util.stream.Stream;
 
 /**
@@ -25,6 +26,8 @@ final class TaskGroup {
 
     private static final AtomicIntegerFieldUpdater<Member> STATE =
             AtomicIntegerFieldUpdater.newUpdater(Member.class, "state");
+    private static final AtomicReferenceFieldUpdater<Member, Member> NEXT =
+            AtomicReferenceFieldUpdater.newUpdater(Member.class, Member.class, "next");
 
     /** One task's place in the group, and through {@code outer} in the groups around it. */
     final class Member {
@@ -32,8 +35,11 @@ final class TaskGroup {
         volatile int state;
         /** Null once it has left, and in the member that seals the list. */
         private WeftTask<?> task;
-        /** A sweep only ever skips members that have left, so a stale value still leads to all the rest. */
-        private Member next;
+        /**
+         * A sweep only ever skips members that have left, so a stale value still leads to all the rest. Whoever
+         * reads a newer one also sees what those members did.
+         */
+        volatile Member next;
         /** One more than that of the member before. It may wrap around. */
         private int number;
 
@@ -71,14 +77,16 @@ final class TaskGroup {
 
     Member enter(WeftTask<?> task) {
         Member member = new Member(task, parent == null ? null : parent.enter(task));
+        Member before;
         do {
-            member.next = newest.get();
-            if (member.next == seal) {
+            before = newest.get();
+            if (before == seal) {
                 member.leave();
                 throw new RejectedExecutionException("the executor or runtime has been closed: use an open one");
             }
-            member.number = member.next == null ? 0 : member.next.number + 1;
-        } while (!newest.compareAndSet(member.next, member));
+            NEXT.lazySet(member, before);
+            member.number = before == null ? 0 : before.number + 1;
+        } while (!newest.compareAndSet(before, member));
         if (member.number - nextSweep >= 0 && sweeping.compareAndSet(false, true)) {
             nextSweep = member.number + sweepBehind(member) + SWEEP_SLACK;
             sweeping.set(false);
@@ -142,7 +150,7 @@ final class TaskGroup {
         for (Member member = first.next; member != null; member = member.next) {
             if (member.state != LEFT) {
                 if (last.next != member) {
-                    last.next = member;
+                    NEXT.lazySet(last, member);
                 }
                 last = member;
                 kept++;

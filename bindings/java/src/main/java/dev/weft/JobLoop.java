@@ -1,0 +1,70 @@
+package dev.weft;
+
+/** A carrier's stay in Java, which lasts for as long as there are jobs for it. */
+final class JobLoop {
+    private static final ThreadLocal<JobLoop> CURRENT = new ThreadLocal<>();
+
+    /** The slot of the job that is running. A callback that runs between two jobs must find none. */
+    private int running = Native.NO_SLOT;
+    /** The runtime in which that job is to run again, or 0. */
+    private long again;
+
+    private JobLoop() {}
+
+    /** A carrier calls this from native code. False means that it has run nothing, and must try again. */
+    static boolean serve(int first, int osThread) {
+        JobLoop loop;
+        try {
+            loop = CURRENT.get();
+            if (loop == null) {
+                Pins.enrolCarrier(osThread);
+                loop = new JobLoop();
+                CURRENT.set(loop);
+            }
+        } catch (OutOfMemoryError e) {
+            return false;
+        }
+        for (int slot = first; slot != Native.NO_SLOT; ) {
+            slot = loop.run(slot);
+        }
+        return true;
+    }
+
+    /**
+     * Has {@code job} queued as it ends, if it is the job under the caller. A virtual thread that yields is
+     * submitted like that as its job's last act, and so can keep its slot.
+     */
+    static boolean repeats(long runtime, Runnable job) {
+        if (!VirtualThreads.AVAILABLE || Thread.currentThread().getClass() != Thread.class) {
+            return false;
+        }
+        JobLoop loop = CURRENT.get();
+        if (loop == null || loop.running == Native.NO_SLOT || JobTable.job(loop.running) != job) {
+            return false;
+        }
+        loop.again = runtime;
+        return true;
+    }
+
+    /** Returns the slot of the next job. */
+    private int run(int slot) {
+        running = slot;
+        again = 0;
+        runJob(slot);
+        running = Native.NO_SLOT;
+        if (again != 0) {
+            return Native.again(again, slot);
+        }
+        JobTable.clear(slot);
+        return Native.next(slot);
+    }
+
+    /** Apart from {@link #run}, so that no frame of an idle carrier refers to its last job. */
+    private static void runJob(int slot) {
+        try {
+            JobTable.job(slot).run();
+        } catch (Throwable failure) {
+            Failures.reportUncaught(failure);
+        }
+    }
+}
