@@ -62,7 +62,7 @@ pub extern "C" fn weft_blocking_leave() -> c_int {
     leave(Region::Blocking)
 }
 
-/// Yields if the caller has had its carrier for a whole slice, which is 1 to 2 ms, and is not in a pin region.
+/// Yields if the caller has had its carrier for a whole slice, which is 1 to 4 ms, and is not in a pin region.
 /// Returns 1 if it yielded, and otherwise 0. It reads no clock, so an inner loop can call it.
 ///
 /// In a hosted runtime it does read the clock, and also yields once the budget is spent. With a seed, the seed decides.

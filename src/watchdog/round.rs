@@ -15,6 +15,8 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 const TICK: i64 = MILLISECOND;
 /// One blocked carrier is often followed by more, as each spare takes up the next thread of the same kind.
 const QUICK_TICK: i64 = 50 * MICROSECOND;
+/// Each look takes a core from a carrier, so they grow rarer while nothing stalls.
+const CALM_TICK: i64 = 2 * MILLISECOND;
 /// For when every carrier that is awake is pinned already.
 const SLOW_TICK: i64 = 10 * MILLISECOND;
 /// How long a thread may compute before its carrier gets a spare.
@@ -80,7 +82,7 @@ impl Round {
         let has_spare = |(watch, duty): &(&Watch, &Duty)| is_busy(watch) && **duty == Duty::Excused;
         let mut busy = self.watches.iter().zip(&self.duties).filter(has_spare).count();
         let (mut moved, mut stalled, mut next) = (false, false, NEVER);
-        self.tick = TICK.min(self.tick + self.tick / 4);
+        self.tick = CALM_TICK.min(self.tick + self.tick / if self.tick < TICK { 4 } else { 64 });
 
         for (index, carrier) in scheduler.carriers().enumerate().take(count) {
             let (watch, duty) = (&mut self.watches[index], self.duties[index]);
@@ -113,6 +115,7 @@ impl Round {
             next = next.min(self.account(carrier, before, now));
         }
         if stalled {
+            self.tick = self.tick.min(TICK);
             scheduler.call_for_help();
             scheduler.seek_listener();
         }
