@@ -30,7 +30,7 @@ $(BENCH_OUT)/weft: $(wildcard benches/weft/*.[ch]) $(HEADER) $(LIB) | $(BENCH_OU
 $(BENCH_OUT)/bench.o: benches/weft/bench.c benches/weft/bench.h $(HEADER) | $(BENCH_OUT)
 	$(COMPILE_C) -c $< -o $@
 
-$(BENCH_OUT)/weft-c++: $(BENCH_CXX) $(BENCH_OUT)/bench.o $(wildcard include/*.hpp include/weft/*.hpp include/weft/*/*.hpp) $(LIB)
+$(BENCH_OUT)/weft-c++: $(BENCH_CXX) $(BENCH_OUT)/bench.o $(wildcard benches/weft-c++/*.hpp include/*.hpp include/weft/*.hpp include/weft/*/*.hpp) $(LIB)
 	$(COMPILE_CXX) -Ibenches/weft $(filter %.cpp %.o,$^) -o $@ $(LINK_WEFT)
 
 # $(call peer_needs,PROBE,WHAT) opens a recipe's line, and ends it without a program if PROBE fails.

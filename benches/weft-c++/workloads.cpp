@@ -1,22 +1,9 @@
 // The workloads in which the C++ layer does something, written as its users would.
-#include "bench.h"
+#include "shared.hpp"
 
 #include <numeric>
-#include <weft.hpp>
 
 namespace {
-
-// Runs body(0) to body(count - 1), and returns the sum of their results.
-template <class Body>
-uint64_t sum_over(uint64_t count, Body body) {
-    std::vector<weft::thread<uint64_t>> threads;
-    threads.reserve(count);
-    for (uint64_t i = 0; i < count; i++)
-        threads.push_back(weft::spawn([&body, i]() -> uint64_t { return body(i); }));
-    uint64_t sum = 0;
-    for (auto &thread : threads) sum += thread.join();
-    return sum;
-}
 
 uint64_t tree(uint64_t first, uint64_t size) {
     if (size == 1) return first;
@@ -46,23 +33,10 @@ uint64_t request(bool fails) {
     return std::accumulate(std::begin(ran), std::end(ran), 0);
 }
 
-// Times `work`, which must return `expected`.
-template <class Work>
-void measure(const char *figure, uint64_t n, uint64_t expected, Work work) {
-    int64_t start = weft_now();
-    CHECK(work() == expected);
-    report_each(figure, start, n);
-}
-
 } // namespace
 
 WORKLOAD(spawn) {
-    measure("spawn", n, n, [n] {
-        uint64_t total = 0;
-        for (uint64_t batch = 0; batch < n / 1000; batch++)
-            total += sum_over(1000, [](uint64_t) { return 1; });
-        return total;
-    });
+    measure("spawn", n, n, [n] { return in_batches(n, 1000, [](uint64_t) { return 1; }); });
 }
 
 WORKLOAD(skynet) {

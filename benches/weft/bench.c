@@ -51,6 +51,14 @@ uint64_t join_all(weft_thread *threads, uint64_t count) {
     return sum;
 }
 
+__attribute__((noinline)) uint64_t descend(uint64_t depth, void (*bottom)(void)) {
+    if (depth == 0) return bottom(), 0;
+    volatile uint64_t frame[32] = {0};
+    frame[depth % 32] = 1;
+    uint64_t below = descend(depth - 1, bottom);
+    return below + frame[depth % 32];
+}
+
 static void *run(void *arg) {
     const struct job *job = arg;
     for (uint64_t i = 0; i < job->rounds; i++) job->workload->round(job->n);

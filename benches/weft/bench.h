@@ -47,6 +47,41 @@ static inline uint64_t join(weft_thread thread) {
     return as_number(result);
 }
 
+static inline weft_chan *channel_of(size_t capacity) {
+    weft_chan *chan;
+    CHECK(weft_chan_new(&chan, sizeof(uint64_t), capacity) == 0);
+    return chan;
+}
+
+static inline void put(weft_chan *chan, uint64_t value) {
+    CHECK(weft_chan_send(chan, &value, WEFT_FOREVER) == 0);
+}
+
+static inline uint64_t take(weft_chan *chan) {
+    uint64_t value;
+    CHECK(weft_chan_recv(chan, &value, WEFT_FOREVER) == 0);
+    return value;
+}
+
+/* Work that no compiler can shorten, since each step needs the one before. Only 0 gives 0. */
+static inline uint64_t stir(uint64_t x, int steps) {
+    for (int i = 0; i < steps; i++) {
+        x ^= x << 13;
+        x ^= x >> 7;
+        x ^= x << 17;
+    }
+    return x;
+}
+
+static inline int uneven_steps(uint64_t job) { return 100 << __builtin_ctzll(job + 1); }
+
+/* Calls `bottom` from under `depth` frames of 256 bytes, and returns `depth`. */
+uint64_t descend(uint64_t depth, void (*bottom)(void));
+
+struct page {
+    uint64_t words[512];
+};
+
 #ifdef __cplusplus
 }
 #endif

@@ -4,20 +4,6 @@
 /* How many operations each thread of the current round does. */
 static uint64_t each;
 
-static weft_chan *channel_of(size_t capacity) {
-    weft_chan *chan;
-    CHECK(weft_chan_new(&chan, sizeof(uint64_t), capacity) == 0);
-    return chan;
-}
-
-static void put(weft_chan *chan, uint64_t value) { CHECK(weft_chan_send(chan, &value, WEFT_FOREVER) == 0); }
-
-static uint64_t take(weft_chan *chan) {
-    uint64_t value;
-    CHECK(weft_chan_recv(chan, &value, WEFT_FOREVER) == 0);
-    return value;
-}
-
 static weft_chan *ping, *pong;
 
 static void *player(void *side) {
@@ -188,15 +174,6 @@ WORKLOAD(rwlock) {
 
 static weft_chan *pipes[5];
 
-static uint64_t churn(uint64_t x) {
-    for (int i = 0; i < 1000; i++) {
-        x ^= x << 13;
-        x ^= x >> 7;
-        x ^= x << 17;
-    }
-    return x;
-}
-
 /* 0 is the source, 1 to 4 are the stages, and 5 is the sink. */
 static void *pipeline_part(void *arg) {
     uint64_t id = as_number(arg), value, mixed = 0;
@@ -205,7 +182,7 @@ static void *pipeline_part(void *arg) {
     } else {
         while (weft_chan_recv(pipes[id - 1], &value, WEFT_FOREVER) == 0) {
             if (id < 5)
-                put(pipes[id], churn(value));
+                put(pipes[id], stir(value, 1000));
             else
                 mixed ^= value;
         }
@@ -220,7 +197,7 @@ WORKLOAD(pipeline) {
     for (int i = 0; i < 5; i++) pipes[i] = channel_of(64);
     each = n;
     int64_t start = weft_now();
-    CHECK(fan_out(6, pipeline_part) == churn(churn(churn(churn(inputs)))));
+    CHECK(fan_out(6, pipeline_part) == stir(inputs, 4000));
     report_each("pipeline", start, n);
     for (int i = 0; i < 5; i++) weft_chan_free(pipes[i]);
 }

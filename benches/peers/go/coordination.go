@@ -162,9 +162,9 @@ func rwlock(n int) []float64 {
 	return []float64{per(start, n)}
 }
 
-// stir is one stage's work. Each step needs the one before, so no compiler can shorten it.
-func stir(x uint64) uint64 {
-	for range 1000 {
+// stir is work that no compiler can shorten, since each step needs the one before.
+func stir(x uint64, steps int) uint64 {
+	for range steps {
 		x ^= x << 13
 		x ^= x >> 7
 		x ^= x << 17
@@ -195,7 +195,7 @@ func pipeline(n int) []float64 {
 			return items
 		default:
 			for v := range links[id-1] {
-				links[id] <- stir(v)
+				links[id] <- stir(v, 1000)
 			}
 		}
 		close(links[id])
@@ -204,7 +204,7 @@ func pipeline(n int) []float64 {
 	result := per(start, n)
 	// stir distributes over xor, so one more item's work checks them all.
 	for range stages {
-		sent = stir(sent)
+		sent = stir(sent, 1000)
 	}
 	check(int(received), int(sent))
 	return []float64{result}

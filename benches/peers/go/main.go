@@ -276,6 +276,8 @@ func main() {
 		"spawn": spawn, "skynet": skynet, "yield": yield, "pingpong": pingpong, "mpmc": mpmc,
 		"mutex": mutex, "sleep": sleep, "park": park, "echo": echo, "pinned": pinned,
 		"select": fanIn, "scope": scope, "cond": cond, "rwlock": rwlock, "pipeline": pipeline,
+		"chain": chain, "forkjoin": forkjoin, "burst": burst, "feed": feed, "timeouts": timeouts,
+		"deep": deep, "bulk": bulk, "uneven": uneven, "wake": wake,
 	}
 	if len(os.Args) != 5 || workloads[os.Args[1]] == nil {
 		fmt.Fprintln(os.Stderr, "usage: go WORKLOAD N WORKERS ROUNDS")
@@ -296,6 +298,8 @@ func main() {
 			fmt.Printf("park %.2f ns/op\npark_mem %.2f bytes/task\n", r[0], r[1])
 		case "pinned":
 			fmt.Printf("pinned %.2f ms\npinned_late %.2f ms\n", r[0], r[1])
+		case "wake":
+			fmt.Printf("wake_p99 %.2f us\nwake_p99.9 %.2f us\n", r[0], r[1])
 		case "sleep":
 			fmt.Printf("sleep %.2f cpu-ns/op\n", r[0])
 		default:

@@ -1,7 +1,7 @@
 //! What the tokio and may peers share. benches/README.md describes the arguments and the workloads.
 use std::time::{Duration, Instant};
 
-/// One round's figures; only `park` and `pinned` use the second.
+/// One round's figures; only `park`, `pinned` and `wake` use the second.
 pub type Round = [f64; 2];
 
 pub const TICK: Duration = Duration::from_millis(1);
@@ -48,6 +48,7 @@ pub fn report(name: &str, rounds: u32, mut round: impl FnMut() -> Round) {
         match name {
             "park" => println!("park {first:.2} ns/op\npark_mem {second:.2} bytes/task"),
             "pinned" => println!("pinned {first:.2} ms\npinned_late {second:.2} ms"),
+            "wake" => println!("wake_p99 {first:.2} us\nwake_p99.9 {second:.2} us"),
             "sleep" => println!("sleep {first:.2} cpu-ns/op"),
             _ => println!("{name} {first:.2} ns/op"),
         }

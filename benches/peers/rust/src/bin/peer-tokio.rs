@@ -226,6 +226,40 @@ async fn pinned(n: u64) -> Round {
     [wall, ticker.await.unwrap()].map(|d| d.as_secs_f64() * 1e3)
 }
 
+async fn wake(n: u64) -> Round {
+    let (mut wakers, mut woken) = (Vec::new(), Vec::new());
+    for _ in 0..20 {
+        let (tx, mut rx) = mpsc::channel(1);
+        wakers.push(tokio::spawn(async move {
+            let mut noise = 1u64;
+            for _ in 0..n / 20 {
+                tx.send(Instant::now()).await.unwrap();
+                for _ in 0..2000 {
+                    noise ^= noise << 13;
+                    noise ^= noise >> 7;
+                    noise ^= noise << 17;
+                }
+                yield_now().await;
+            }
+            u64::from(noise != 0)
+        }));
+        woken.push(tokio::spawn(async move {
+            let mut delays = Vec::with_capacity(n as usize / 20);
+            while let Some(sent) = rx.recv().await {
+                delays.push(sent.elapsed());
+            }
+            delays
+        }));
+    }
+    assert_eq!(join_all(wakers).await, 20);
+    let mut delays = Vec::new();
+    for task in woken {
+        delays.extend(task.await.unwrap());
+    }
+    delays.sort();
+    [100, 1000].map(|share| delays[(n - n / share) as usize].as_secs_f64() * 1e6)
+}
+
 fn main() {
     let (name, n, workers, rounds) = peers::args();
     let rt =
@@ -243,6 +277,7 @@ fn main() {
             "park" => rt.spawn(park(n)),
             "echo" => rt.spawn(echo(n)),
             "pinned" => rt.spawn(pinned(n)),
+            "wake" => rt.spawn(wake(n)),
             _ => peers::usage(),
         };
         rt.block_on(root).unwrap()
