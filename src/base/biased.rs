@@ -16,7 +16,7 @@ use crate::sys::atomic::{
     Acquire, AtomicBool, AtomicPtr, AtomicUsize, Relaxed, Release, UnsafeCell, spin_until,
 };
 use crate::sys::{barrier, clock, sanitizer};
-use std::ptr;
+use std::{cell::Cell, ptr};
 
 const STREAK: u16 = if cfg!(loom) { 2 } else { 1024 };
 const MOST_DOUBLINGS: u8 = 5;
@@ -25,11 +25,30 @@ const QUEUEING: usize = 1;
 
 /// Says which lock its OS thread is in by bias. One OS thread uses it at a time, for one lock at a time.
 /// Locks remember it, so it is never freed.
-pub struct Token(AtomicUsize);
+pub struct Token {
+    inside: AtomicUsize,
+    /// How many tries it has spent on taking locks over from a token with a lower id, and the last such id.
+    handovers: Cell<(u32, u32)>,
+}
+
+// SAFETY: only the token's user touches the cell.
+unsafe impl Sync for Token {}
 
 impl Token {
     pub fn new() -> Self {
-        Self(AtomicUsize::new(0))
+        Self { inside: AtomicUsize::new(0), handovers: Cell::new((0, 0)) }
+    }
+
+    /// The low bits of its address. Two can be alike, so this serves only as a hint.
+    fn id(&self) -> u32 {
+        ptr::from_ref(self) as u32
+    }
+
+    /// The tries that its user has spent on taking locks over since the last call, and a test for the last token that it was
+    /// from. Of two tokens that take turns, only one counts.
+    pub fn take_handovers(&self) -> (u32, impl Fn(&Self) -> bool) {
+        let (count, rival) = self.handovers.take();
+        (count, move |other: &Self| other.id() == rival)
     }
 }
 
@@ -44,7 +63,7 @@ pub struct BiasedLock<T> {
 
 #[derive(Default)]
 struct Streak {
-    /// The low bits of the last token to take the spin lock. A mix-up only gives the bias early.
+    /// The id of the last token to take the spin lock.
     user: u32,
     count: u16,
     /// How often the length that earns the bias has doubled.
@@ -90,7 +109,7 @@ impl<T> BiasedLock<T> {
             |value| f(unsafe { &mut *value }),
         );
         match biased {
-            Some(token) => token.0.store(0, Release),
+            Some(token) => token.inside.store(0, Release),
             None if sanitizer::finds_races() => self.release_observed(),
             // Release: pairs with the compare-and-swap in `acquire`.
             None => self.held.store(false, Release),
@@ -121,14 +140,14 @@ impl<T> BiasedLock<T> {
                 )
             },
         );
-        token.0.store(0, Release);
+        token.inside.store(0, Release);
         result
     }
 
     #[inline(always)]
     fn enter_by_bias(&self, token: &Token) -> bool {
         // Every store to a token is Release, and pairs with the Acquire loads in `revoke`.
-        token.0.store(self.address(), Release);
+        token.inside.store(self.address(), Release);
         barrier::light();
         ptr::eq(self.bias.load(Relaxed), token)
     }
@@ -141,13 +160,15 @@ impl<T> BiasedLock<T> {
     #[inline(never)]
     fn acquire(&self, token: Option<&'static Token>) {
         if let Some(token) = token {
-            token.0.store(self.address() | QUEUEING, Release);
+            token.inside.store(self.address() | QUEUEING, Release);
         }
+        let mut tries = 0u32;
         spin_until(|| {
+            tries = tries.wrapping_add(1);
             !self.held.load(Relaxed) && self.held.compare_exchange(false, true, Acquire, Relaxed).is_ok()
         });
         if let Some(token) = token {
-            token.0.store(0, Release);
+            token.inside.store(0, Release);
         }
         if sanitizer::finds_races() {
             if !self.is_private {
@@ -164,8 +185,12 @@ impl<T> BiasedLock<T> {
             // SAFETY: the spin lock is held.
             let streak = unsafe { &mut *streak };
             streak.doublings = MOST_DOUBLINGS.min(streak.doublings + u8::from(needed_barrier));
-            streak.count = if streak.user == user as u32 { streak.count + 1 } else { 1 };
-            streak.user = user as u32;
+            let id = token.map_or(0, Token::id);
+            let previous = std::mem::replace(&mut streak.user, id);
+            streak.count = if previous == id { streak.count + 1 } else { 1 };
+            if let Some(token) = token.filter(|_| (1..id).contains(&previous)) {
+                token.handovers.set((token.handovers.get().0.wrapping_add(tries), previous));
+            }
             let earned = streak.count >= STREAK << streak.doublings;
             if earned {
                 streak.count = 0;
@@ -181,11 +206,11 @@ impl<T> BiasedLock<T> {
     #[cold]
     fn revoke(&self, owner: &Token) -> bool {
         self.bias.store(ptr::null_mut(), Relaxed);
-        let queueing = || owner.0.load(Acquire) == self.address() | QUEUEING;
+        let queueing = || owner.inside.load(Acquire) == self.address() | QUEUEING;
         let is_away = !clock::spin_within(OWNER_RETURNS_WITHIN, queueing);
         if is_away {
             barrier::heavy();
-            spin_until(|| owner.0.load(Acquire) != self.address());
+            spin_until(|| owner.inside.load(Acquire) != self.address());
         }
         is_away
     }

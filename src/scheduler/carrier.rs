@@ -1,7 +1,7 @@
 //! What one carrier owns.
 
 use super::{
-    Scheduler, anchor::Anchor, observe::Watchers, queue::RunQueue, region::Regions, search::Habits,
+    Scheduler, anchor::Anchor, observe::Watchers, queue::RunQueue, region::Regions, theft::Raids,
     upkeep::Pace,
 };
 use crate::base::{Dice, Token};
@@ -52,9 +52,11 @@ pub struct Carrier {
     dice: Dice,
     pub(super) pace: Pace,
     pub(super) next_poll: Cell<i64>,
-    pub(super) habits: Habits,
     pub(super) turns: super::priority::Turns,
     pub(super) lodging: super::compact::Lodging,
+    pub(super) raids: Raids,
+    /// How long its next search spins.
+    pub(super) spin: Cell<i64>,
     /// How many threads are bound to it.
     pub(super) residents: Cell<usize>,
     /// The number of switches at which the watchdog last found it stalled.
@@ -92,9 +94,10 @@ impl Carrier {
             dice: Dice::new(index as u64),
             pace: Pace::default(),
             next_poll: Cell::new(0),
-            habits: Habits::default(),
             turns: Default::default(),
             lodging: Default::default(),
+            raids: Raids::default(),
+            spin: Cell::new(0),
             residents: Cell::new(0),
             stalled_at: AtomicU64::new(u64::MAX),
             regions: Regions::default(),

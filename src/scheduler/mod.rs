@@ -37,6 +37,7 @@ pub mod roster;
 mod search;
 mod settings;
 mod spawn;
+mod theft;
 mod time;
 mod upkeep;
 

@@ -116,6 +116,7 @@ impl Carrier {
             pace.next_balance.set(now + BALANCE_EVERY);
             self.balance();
         }
+        self.untangle(now, since);
         if self.queue.len() > 1 {
             self.offer_work();
         }
@@ -145,33 +146,6 @@ impl Carrier {
         if !threads.is_empty() {
             self.queue.append(self.token(), threads);
         }
-    }
-
-    /// Takes threads that would wait much longer where they are. An empty queue is left to the search.
-    fn balance(&self) {
-        let own = self.queue.len();
-        if own == 0 {
-            return;
-        }
-        for other in self.scheduler.carriers().filter(|other| other.index != self.index) {
-            match other.queue.movable() {
-                0 => {}
-                movable if other.is_stalled() => drop(self.steal_from(other, movable, true)),
-                movable if movable > 2 * own + 2 => {
-                    self.steal_from(other, (movable - own) / 2, false);
-                    return;
-                }
-                _ => {}
-            }
-        }
-    }
-
-    pub(super) fn steal_from(&self, victim: &Self, count: usize, even_next: bool) -> bool {
-        let stolen = victim.queue.steal(None, Some(&self.queue), count, even_next);
-        let count = stolen.len();
-        bump(&self.counters.steals, count as u64);
-        self.adopt(stolen);
-        count > 0
     }
 
     /// Gives away all that a spare which is not needed can.
