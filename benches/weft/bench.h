@@ -2,6 +2,8 @@
 #ifndef BENCH_H
 #define BENCH_H
 
+#include "kernels.h"
+
 #include <stdint.h>
 #include <stdlib.h>
 #include <weft.h>
@@ -61,16 +63,6 @@ static inline uint64_t take(weft_chan *chan) {
     uint64_t value;
     CHECK(weft_chan_recv(chan, &value, WEFT_FOREVER) == 0);
     return value;
-}
-
-/* Work that no compiler can shorten, since each step needs the one before. Only 0 gives 0. */
-static inline uint64_t stir(uint64_t x, int steps) {
-    for (int i = 0; i < steps; i++) {
-        x ^= x << 13;
-        x ^= x >> 7;
-        x ^= x << 17;
-    }
-    return x;
 }
 
 static inline int uneven_steps(uint64_t job) { return 100 << __builtin_ctzll(job + 1); }

@@ -10,7 +10,7 @@ static uint64_t turns;
 static void *think(void *seed) {
     uint64_t x = as_number(seed) + 1;
     do {
-        for (int i = 0; i < STEPS_PER_TURN; i++) x ^= x << 13, x ^= x >> 7, x ^= x << 17;
+        x = stir(x, STEPS_PER_TURN);
         turns++;
     } while (weft_next_frame() == 0);
     return as_pointer(x != 0);

@@ -1,6 +1,5 @@
 /* What a job system does. */
 #include "bench.h"
-#include "kernels.h"
 
 static struct job {
     weft_event done;
@@ -8,13 +7,13 @@ static struct job {
 } jobs[GRAPH];
 
 static void *run_job(void *place) {
-    uint64_t job = job_at(as_number(place)), x = stir(job + 1);
+    uint64_t job = job_at(as_number(place)), x = mix(job + 1);
     for (uint64_t which = 0; which < 2 && job >= LAYER; which++) {
         struct job *input = &jobs[input_of(job, which)];
         CHECK(weft_event_wait(&input->done, WEFT_FOREVER) == 0);
         x += input->result;
     }
-    jobs[job].result = x = stir(x);
+    jobs[job].result = x = mix(x);
     CHECK(weft_event_set(&jobs[job].done) == 0);
     return as_pointer(x);
 }
@@ -33,7 +32,7 @@ static uint64_t items[LOOP];
 
 static int stir_items(void *unused, size_t begin, size_t end) {
     (void)unused;
-    for (size_t i = begin; i < end; i++) items[i] = stir(items[i]);
+    for (size_t i = begin; i < end; i++) items[i] = mix(items[i]);
     return 0;
 }
 

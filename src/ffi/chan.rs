@@ -2,7 +2,7 @@
 
 use super::convert::{object, status};
 use crate::base::try_box;
-use crate::sync::{Channel, Side};
+use crate::sync::Channel;
 use crate::sys::{Errno, Result};
 use crate::wait::{Caller, Timeout};
 use std::ffi::{c_int, c_void};
@@ -36,11 +36,13 @@ unsafe fn create(out: *mut *mut weft_chan, item_size: usize, capacity: Option<us
 }
 
 #[inline(always)]
-unsafe fn exchange(chan: *mut weft_chan, side: Side, item: *const c_void, timeout_ns: i64) -> Result {
+unsafe fn exchange<const SEND: bool>(chan: *mut weft_chan, item: *const c_void, timeout_ns: i64) -> c_int {
     // SAFETY: the header's rules.
     unsafe {
-        let (channel, item) = ends(chan, item)?;
-        channel.exchange(Caller::current(), side, item, Timeout::new(timeout_ns)?)
+        match (ends(chan, item), Timeout::new(timeout_ns)) {
+            (Ok((channel, item)), Ok(timeout)) => channel.call::<SEND>(item, timeout).0,
+            (Err(error), _) | (_, Err(error)) => -error.0,
+        }
     }
 }
 
@@ -66,24 +68,14 @@ pub unsafe extern "C" fn weft_chan_new_unbounded(out: *mut *mut weft_chan, item_
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weft_chan_send(chan: *mut weft_chan, item: *const c_void, timeout_ns: i64) -> c_int {
     // SAFETY: the header's rules.
-    unsafe {
-        status(
-            #[inline(always)]
-            || exchange(chan, Side::Send, item, timeout_ns),
-        )
-    }
+    unsafe { exchange::<true>(chan, item, timeout_ns) }
 }
 
 /// Errors: -EPIPE once it is closed and empty; -ETIMEDOUT; -ECANCELED; -EINVAL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weft_chan_recv(chan: *mut weft_chan, item: *mut c_void, timeout_ns: i64) -> c_int {
     // SAFETY: the header's rules.
-    unsafe {
-        status(
-            #[inline(always)]
-            || exchange(chan, Side::Receive, item, timeout_ns),
-        )
-    }
+    unsafe { exchange::<false>(chan, item, timeout_ns) }
 }
 
 /// Returns how many items it holds, or INT_MAX if there are more.

@@ -1,7 +1,7 @@
 //! From C's arguments, and to C's results.
 
 use crate::sys::{Errno, Result};
-use crate::wait::Caller;
+use crate::wait::{Caller, Quick};
 use std::ffi::{CStr, c_char, c_int};
 use std::{fmt, mem::MaybeUninit, slice};
 
@@ -122,6 +122,35 @@ pub(crate) unsafe fn with<T: Opaque, R: Success>(
             call(primitive, &mut caller)
         },
     )
+}
+
+/// [`with`], unless `shortcut` has done the same.
+///
+/// # Safety
+/// As for [`object`].
+#[inline(always)]
+pub(crate) unsafe fn with_shortcut<T: Opaque>(
+    pointer: *const T,
+    shortcut: impl FnOnce(&T::Inner, Quick) -> bool,
+    call: impl FnOnce(&T::Inner, &mut Caller) -> Result,
+) -> c_int {
+    #[inline(never)]
+    unsafe fn apart<T: Opaque>(
+        pointer: *const T,
+        call: impl FnOnce(&T::Inner, &mut Caller) -> Result,
+    ) -> c_int {
+        // SAFETY: the caller's promise.
+        unsafe { with(pointer, call) }
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        let ready = inner(pointer).ok().zip(Quick::current());
+        if ready.is_some_and(|(primitive, quick)| shortcut(primitive, quick)) {
+            0
+        } else {
+            apart(pointer, call)
+        }
+    }
 }
 
 /// Refuses a callback's context that is on a compact caller's stack.

@@ -1,6 +1,6 @@
 //! Mutexes, the condition variable, the read-write lock and once.
 
-use super::convert::{inner, opaque, with};
+use super::convert::{inner, opaque, with, with_shortcut};
 use super::thread::weft_fn;
 use crate::sync::{Cond, Mutex, Once, RwLock};
 use crate::sys::Errno;
@@ -51,11 +51,7 @@ opaque!(weft_mutex => Mutex, weft_reentrant_mutex => Mutex, weft_cond => Cond, w
 pub unsafe extern "C" fn weft_mutex_lock(mutex: *mut weft_mutex) -> c_int {
     // SAFETY: the header's rules.
     unsafe {
-        with(
-            mutex,
-            #[inline(always)]
-            |mutex, caller| mutex.lock(caller, Timeout::UNINTERRUPTED),
-        )
+        with_shortcut(mutex, Mutex::lock_quickly, |mutex, caller| mutex.lock(caller, Timeout::UNINTERRUPTED))
     }
 }
 
@@ -78,13 +74,7 @@ pub unsafe extern "C" fn weft_mutex_lock_for(mutex: *mut weft_mutex, timeout_ns:
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weft_mutex_unlock(mutex: *mut weft_mutex) -> c_int {
     // SAFETY: the header's rules.
-    unsafe {
-        with(
-            mutex,
-            #[inline(always)]
-            |mutex, caller| mutex.unlock(caller),
-        )
-    }
+    unsafe { with_shortcut(mutex, Mutex::unlock_quickly, |mutex, caller| mutex.unlock(caller)) }
 }
 
 /// Locks the mutex, or locks it again. A cancel does not interrupt it.
@@ -136,14 +126,10 @@ pub unsafe extern "C" fn weft_cond_wait(
 pub unsafe extern "C" fn weft_cond_signal(cond: *mut weft_cond) -> c_int {
     // SAFETY: the header's rules.
     unsafe {
-        with(
-            cond,
-            #[inline(always)]
-            |cond, caller| {
-                cond.signal(caller);
-                Ok(())
-            },
-        )
+        with_shortcut(cond, Cond::signal_quickly, |cond, caller| {
+            cond.signal(caller);
+            Ok(())
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use super::Mutex;
 use crate::base::BiasedLock;
 use crate::sys::{Errno, Result};
 use crate::thread::Reason;
-use crate::wait::{Caller, Line, Timeout};
+use crate::wait::{Caller, Line, Quick, Timeout};
 
 #[derive(Default)]
 pub struct Cond(BiasedLock<Line>);
@@ -33,6 +33,12 @@ impl Cond {
             #[inline(always)]
             |line, wakes| line.serve_one(wakes),
         );
+    }
+
+    /// Succeeds if nobody waits.
+    #[inline(always)]
+    pub fn signal_quickly(&self, quick: Quick) -> bool {
+        quick.enter(&self.0, |line| line.is_empty()) == Some(true)
     }
 
     pub fn broadcast(&self, caller: &Caller) {

@@ -7,7 +7,7 @@
 use crate::base::BiasedLock;
 use crate::sys::{Errno, Result};
 use crate::thread::Reason;
-use crate::wait::{Caller, Line, Timeout};
+use crate::wait::{Caller, Line, Quick, Timeout};
 
 const MOST_LOSSES: usize = if cfg!(loom) { 1 } else { 4 };
 
@@ -77,18 +77,24 @@ impl Mutex {
     #[inline(always)]
     pub fn unlock(&self, caller: &Caller) -> Result {
         let me = caller.thread().identity();
-        let released = self.0.with(
-            caller.token(),
-            #[inline(always)]
-            |state| {
-                let quietly = state.owner == me && (state.line.is_empty() || state.waiter_on_its_way);
-                if quietly {
-                    state.owner = 0;
-                }
-                quietly
-            },
-        );
+        let released = self.0.with(caller.token(), |state| state.release_quietly(me));
         if released { Ok(()) } else { self.unlock_and_wake(caller) }
+    }
+
+    #[inline(always)]
+    pub fn lock_quickly(&self, quick: Quick) -> bool {
+        let me = quick.caller().thread().identity();
+        let taken = quick.enter(&self.0, |state| state.take(me)) == Some(true);
+        if taken {
+            quick.caller().count_operation();
+        }
+        taken
+    }
+
+    #[inline(always)]
+    pub fn unlock_quickly(&self, quick: Quick) -> bool {
+        let me = quick.caller().thread().identity();
+        quick.enter(&self.0, |state| state.release_quietly(me)) == Some(true)
     }
 
     #[inline(never)]
@@ -136,5 +142,15 @@ impl State {
             self.owner = me;
         }
         free
+    }
+
+    /// Fails if somebody would have to be woken.
+    #[inline(always)]
+    fn release_quietly(&mut self, me: u64) -> bool {
+        let quietly = self.owner == me && (self.line.is_empty() || self.waiter_on_its_way);
+        if quietly {
+            self.owner = 0;
+        }
+        quietly
     }
 }

@@ -6,6 +6,8 @@ use std::mem::MaybeUninit;
 /// A growing buffer of at least this many bytes is given back when it has emptied.
 const LARGE: usize = 64 << 10;
 
+pub const WORD: usize = size_of::<u64>();
+
 pub struct Ring {
     /// Its length is a whole number of items.
     bytes: Vec<MaybeUninit<u8>>,
@@ -22,7 +24,7 @@ pub struct Ring {
 #[inline(always)]
 pub unsafe fn copy_item(from: *const u8, to: *mut u8, size: usize) {
     // SAFETY: the caller's promise. Most items are one word, for which a call would cost more than the copy.
-    unsafe { if size == 8 { to.copy_from(from, 8) } else { to.copy_from(from, size) } }
+    unsafe { if size == WORD { to.copy_from(from, WORD) } else { to.copy_from(from, size) } }
 }
 
 impl Ring {
@@ -33,11 +35,6 @@ impl Ring {
         // SAFETY: the room was reserved, and the elements need no value.
         unsafe { bytes.set_len(size) };
         Ok(Self { bytes, item_size, head: 0, tail: 0, len: 0, capacity })
-    }
-
-    #[inline(always)]
-    pub fn item_size(&self) -> usize {
-        self.item_size
     }
 
     #[inline(always)]
@@ -63,36 +60,39 @@ impl Ring {
         Ok(())
     }
 
-    /// Gives back the memory of an empty ring that has grown large.
     #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.bytes.len() >= LARGE
+    }
+
+    /// Gives back the memory of an empty ring.
+    #[cold]
     pub fn shrink(&mut self) {
-        if self.len == 0 && self.bytes.len() >= LARGE {
-            (self.bytes, self.head, self.tail, self.capacity) = (Vec::new(), 0, 0, 0);
-        }
+        (self.bytes, self.head, self.tail, self.capacity) = (Vec::new(), 0, 0, 0);
     }
 
     #[inline(always)]
-    fn after(&self, offset: usize) -> usize {
-        if offset + self.item_size == self.bytes.len() { 0 } else { offset + self.item_size }
+    fn after(&self, offset: usize, size: usize) -> usize {
+        if offset + size == self.bytes.len() { 0 } else { offset + size }
     }
 
     /// # Safety
-    /// It is not full, and `item` is readable.
+    /// It is not full, `item` is readable, and `size` is the item size, which the caller may know as a constant.
     #[inline(always)]
-    pub unsafe fn push(&mut self, item: *const u8) {
+    pub unsafe fn push(&mut self, item: *const u8, size: usize) {
         let place = self.tail;
-        (self.tail, self.len) = (self.after(place), self.len + 1);
+        (self.tail, self.len) = (self.after(place, size), self.len + 1);
         // SAFETY: the caller's promise.
-        unsafe { copy_item(item, self.bytes.as_mut_ptr().add(place).cast(), self.item_size) };
+        unsafe { copy_item(item, self.bytes.as_mut_ptr().add(place).cast(), size) };
     }
 
     /// # Safety
-    /// It is not empty, and `item` is writable.
+    /// It is not empty, `item` is writable, and `size` is the item size.
     #[inline(always)]
-    pub unsafe fn pop(&mut self, item: *mut u8) {
+    pub unsafe fn pop(&mut self, item: *mut u8, size: usize) {
         let place = self.head;
-        (self.head, self.len) = (self.after(place), self.len - 1);
+        (self.head, self.len) = (self.after(place, size), self.len - 1);
         // SAFETY: the caller's promise.
-        unsafe { copy_item(self.bytes.as_ptr().add(place).cast(), item, self.item_size) };
+        unsafe { copy_item(self.bytes.as_ptr().add(place).cast(), item, size) };
     }
 }

@@ -33,6 +33,16 @@ pub struct Wakes {
     leaving: AtomicUsize,
 }
 
+impl Wakes {
+    #[inline(always)]
+    pub fn add(&mut self, thread: &'static Thread) {
+        match self.first {
+            None => self.first = Some(thread),
+            Some(_) => self.rest.push(thread),
+        }
+    }
+}
+
 impl Outcome {
     /// A source has served this case. `refused` is one bit of its answer.
     #[inline(always)]
@@ -91,17 +101,30 @@ impl Line {
     /// Takes out the first node. Returns it if its wait was still open, and is now claimed for `wakes`.
     #[inline(always)]
     pub fn serve_front(&mut self, refused: bool, wakes: &mut Wakes) -> Option<&'static WaitNode> {
-        let node = self.0.pop_front()?;
-        let thread = node.waiter();
-        if !thread.claim(Outcome::served(node.case.get(), refused)) {
-            drop_node(node, &wakes.leaving);
-            return None;
+        let node = self.claim_front(refused);
+        match node {
+            Some(node) => wakes.add(node.waiter()),
+            None => self.drop_front(wakes),
         }
-        match wakes.first {
-            None => wakes.first = Some(thread),
-            Some(_) => wakes.rest.push(thread),
+        node
+    }
+
+    /// Takes out the first node if its wait is still open. The caller must wake its thread.
+    #[inline(always)]
+    pub fn claim_front(&mut self, refused: bool) -> Option<&'static WaitNode> {
+        let node = self.front()?;
+        node.waiter().claim(Outcome::served(node.case.get(), refused)).then(|| self.0.pop_front())?
+    }
+
+    /// Takes out a first node that could not be claimed.
+    #[cold]
+    pub fn drop_front(&mut self, wakes: &Wakes) {
+        let Some(node) = self.0.pop_front() else { return };
+        // AcqRel: pairs with the swap in `Caller::withdraw`, after which the waiter may reuse the node.
+        if node.state.swap(DROPPED, AcqRel) == LEAVING {
+            wakes.leaving.fetch_add(1, Relaxed);
+            node.request.set(ptr::from_ref(&wakes.leaving) as usize);
         }
-        Some(node)
     }
 
     /// Serves the first waiter whose wait is still open.
@@ -119,15 +142,6 @@ impl Line {
         while !self.is_empty() {
             self.serve_front(refused, wakes);
         }
-    }
-}
-
-#[cold]
-fn drop_node(node: &WaitNode, leaving: &AtomicUsize) {
-    // AcqRel: pairs with the swap in `Caller::withdraw`, after which the waiter may reuse the node.
-    if node.state.swap(DROPPED, AcqRel) == LEAVING {
-        leaving.fetch_add(1, Relaxed);
-        node.request.set(ptr::from_ref(leaving) as usize);
     }
 }
 
@@ -201,7 +215,7 @@ impl Caller {
             listed
         });
         if !listed {
-            // SAFETY: `drop_node` left the address of a counter, whose owner spins until it is zero.
+            // SAFETY: `drop_front` left the address of a counter, whose owner spins until it is zero.
             unsafe { &*(node.request.get() as *const AtomicUsize) }.fetch_sub(1, Release);
         }
         self.deliver(&mut wakes);

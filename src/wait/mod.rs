@@ -11,11 +11,13 @@ mod descriptors;
 mod frames;
 mod limit;
 mod line;
+mod quick;
 mod threads;
 
 pub use frames::Frames;
 pub use limit::{Limit, Timeout};
 pub use line::{Line, Wakes};
+pub use quick::{Quick, Status};
 pub use threads::{cancel, detach, start};
 
 use crate::base::{Dice, Token};
@@ -142,10 +144,11 @@ impl Caller {
             return Outcome::CANCELLED;
         }
         match self.mounted_on() {
+            Some(carrier) if limit.deadline == NEVER => self.carrier = Some(carrier.suspend(thread)),
             Some(carrier) => {
-                let timers = (limit.deadline != NEVER).then(|| carrier.set_timer(thread, limit.deadline));
+                let timers = carrier.set_timer(thread, limit.deadline);
                 self.carrier = Some(carrier.suspend(thread));
-                if let Some(timers) = timers.filter(|_| thread.outcome() != Outcome::TIMED_OUT) {
+                if thread.outcome() != Outcome::TIMED_OUT {
                     timers.cancel(self.token(), thread);
                 }
             }

@@ -233,13 +233,13 @@ Round graph(u64 n) {
     for (u64 done = 0; done < n; done += GRAPH) {
         std::vector<Job> jobs(GRAPH);
         u64 sum = fan_out(GRAPH, [&](u64 place) {
-            u64 job = job_at(place), x = stir(job + 1);
+            u64 job = job_at(place), x = mix(job + 1);
             for (u64 which = 0; which < 2 && job >= LAYER; which++) {
                 Job &input = jobs[input_of(job, which)];
                 input.done.wait();
                 x += input.result;
             }
-            jobs[job].result = x = stir(x);
+            jobs[job].result = x = mix(x);
             jobs[job].done.open();
             return x;
         });

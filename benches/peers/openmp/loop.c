@@ -22,7 +22,7 @@ int main(int argc, char **argv) {
         double start = omp_get_wtime();
         for (uint64_t done = 0; done < n; done += LOOP) {
 #pragma omp parallel for
-            for (size_t i = 0; i < LOOP; i++) items[i] = stir(items[i]);
+            for (size_t i = 0; i < LOOP; i++) items[i] = mix(items[i]);
         }
         double seconds = omp_get_wtime() - start;
         if (xor_of_items(items) != expected) {
