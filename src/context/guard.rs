@@ -55,20 +55,25 @@ impl Stack {
 
     #[cold]
     fn find_guard(&'static self) -> bool {
-        let keep = |state| (state != UNGUARDED).then_some(IN_USE);
-        if self.guard_state.fetch_update(Acquire, Relaxed, keep).is_ok() {
-            return true;
-        }
         // SAFETY: the guard range is this stack's, and holds no data.
-        if unsafe { self.guard().install_guard() } {
+        if self.guard_state.load(Acquire) == UNGUARDED && unsafe { self.guard().install_guard() } {
             self.guard_state.store(PERMANENT, Relaxed);
             return false;
         }
-        // With no mapping left and no guard to take, the only safe course is to wait for one.
-        while !GUARDS.lock().give(self) {
-            clock::pause(clock::MILLISECOND);
-        }
+        self.hold_movable_guard();
         true
+    }
+
+    /// [`Self::hold_guard`] for a stack whose user has been told that the guard moves, and goes on releasing it.
+    #[cold]
+    pub fn hold_movable_guard(&'static self) {
+        let keep = |state| (state != UNGUARDED).then_some(IN_USE);
+        if self.guard_state.fetch_update(Acquire, Relaxed, keep).is_err() {
+            // With no mapping left and no guard to take, the only safe course is to wait for one.
+            while !GUARDS.lock().give(self) {
+                clock::pause(clock::MILLISECOND);
+            }
+        }
     }
 
     /// Takes the guard of an unused stack out of the set, before the stack is unmapped.

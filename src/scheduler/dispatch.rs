@@ -305,9 +305,7 @@ fn stack_of(thread: &Thread) -> &'static Stack {
 
 #[cold]
 fn hold_guard(thread: &Thread) {
-    if !stack_of(thread).hold_guard() {
-        thread.set_flags(thread.flags() & !flag::MOVABLE_GUARD);
-    }
+    stack_of(thread).hold_movable_guard();
 }
 
 #[inline(never)]
