@@ -10,7 +10,12 @@ $(TOOL_SUBJECTS): target/tests/tools/%: tests/tools/subject.c $(HEADER) $(LIB)
 	@mkdir -p $(@D)
 	@$(COMPILE_C) -O0 -gdwarf-4 $(if $(filter plain,$*),,-fsanitize=$*) $< $(LINK_WEFT) -o $@
 
-test-tools: $(TOOL_SUBJECTS)
+# AddressSanitizer clears a stack's marks at each throw, for which it must know the stack.
+target/tests/tools/exceptions: tests/tools/exceptions.cpp tests/linking/juggle.cpp $(HEADER) $(LIB)
+	@mkdir -p $(@D)
+	@$(COMPILE_CXX) -O0 -fsanitize=address $(filter %.cpp,$^) $(LINK_WEFT) -o $@
+
+test-tools: $(TOOL_SUBJECTS) target/tests/tools/exceptions
 	$(call need,gdb,gdb)
 	$(call need,valgrind,Valgrind)
 	$(PYTHON) -B -m unittest discover -q -s tests/tools

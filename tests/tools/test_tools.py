@@ -43,6 +43,10 @@ class Checkers(unittest.TestCase):
         self.check_caught((*program, "overflow"), "stack-buffer-overflow", "'small'")
         self.check_caught((*program, "use-after-free"), "heap-use-after-free", "in use_after_free")
 
+    def test_address_sanitizer_with_exceptions(self) -> None:
+        setting = "ASAN_OPTIONS=detect_stack_use_after_return=1"
+        self.check_silent("env", setting, *FIXED_ADDRESSES, subject("exceptions"))
+
     def test_thread_sanitizer(self) -> None:
         program = (*FIXED_ADDRESSES, subject("thread"))
         self.check_silent(*program)
