@@ -19,7 +19,7 @@ static int64_t status_field(const char *label) {
     CHECK_GE(length, 1);
     close(file);
     text[length] = 0;
-    CHECK_CONTAINS(text, label);
+    CHECK(strstr(text, label));
     return atoll(strstr(text, label) + strlen(label));
 }
 
