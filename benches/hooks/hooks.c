@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -165,39 +166,35 @@ static figures run_here(int count, bool on_pthreads) {
                      most_os_threads, (double)memory / MIB};
 }
 
-/* The least time of a call, over many short batches. */
-#define NANOS_OF(call)                                                                                       \
-    ({                                                                                                       \
-        int64_t least = INT64_MAX;                                                                           \
-        for (int batch = 0; batch < 500; batch++) {                                                          \
-            int64_t start = monotonic_now();                                                                 \
-            for (int i = 0; i < 1000; i++) call;                                                             \
-            int64_t time = monotonic_now() - start;                                                          \
-            least = time < least ? time : least;                                                             \
-        }                                                                                                    \
-        least / 1000.0;                                                                                      \
-    })
+/* Lowers `least` to the time of one call in a short batch. */
+#define TIME(least, call)                                                                                    \
+    do {                                                                                                     \
+        int64_t start = monotonic_now();                                                                     \
+        for (int i = 0; i < 1000; i++) call;                                                                 \
+        least = fmin(least, (monotonic_now() - start) / 1000.0);                                             \
+    } while (0)
 
 static void time_calls(void) {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     static pthread_cond_t cond = PTHREAD_COND_INITIALIZER;
     void *libraries[] = {RTLD_DEFAULT, dlopen("libc.so.6", RTLD_NOW)};
-    double nanos[2][4];
+    double nanos[2][4] = {{1e9, 1e9, 1e9, 1e9}, {1e9, 1e9, 1e9, 1e9}};
     join(spawn(echo, NULL));
     CHECK(dlsym(libraries[0], "read") != dlsym(libraries[1], "read"));
-    for (int way = 0; way < 2; way++) {
+    for (int batch = 0; batch < 1000; batch++) {
+        int way = batch % 2;
 #define FIND(name) __typeof__(name) *name##_ = dlsym(libraries[way], #name)
         FIND(read);
         FIND(close);
         FIND(pthread_mutex_lock);
         FIND(pthread_mutex_unlock);
         FIND(pthread_cond_signal);
-        nanos[way][0] = NANOS_OF(read_(-1, NULL, 0));
-        nanos[way][1] = NANOS_OF(close_(-1));
-        nanos[way][2] = NANOS_OF((pthread_mutex_lock_(&mutex), pthread_mutex_unlock_(&mutex))) / 2;
-        nanos[way][3] = NANOS_OF(pthread_cond_signal_(&cond));
+        TIME(nanos[way][0], read_(-1, NULL, 0));
+        TIME(nanos[way][1], close_(-1));
+        TIME(nanos[way][2], (pthread_mutex_lock_(&mutex), pthread_mutex_unlock_(&mutex)));
+        TIME(nanos[way][3], pthread_cond_signal_(&cond));
     }
-    const char *names[] = {"read", "close", "lock or unlock", "signal"};
+    const char *names[] = {"read", "close", "lock and unlock", "signal"};
     for (int i = 0; i < 4; i++)
         printf("%-15s %+.1f ns on an OS thread, over %.1f (target: under 5)\n", names[i],
                nanos[0][i] - nanos[1][i], nanos[1][i]);
@@ -260,9 +257,9 @@ static void requests(const char *name, server started, weft_fn body, int count, 
     host = started;
     race(both, body, body, count, times);
     printf("%-15s %.0f requests/s, %.2fx those of pthreads, in %.1f MiB, %.2fx their memory (targets: over "
-           "1, under 1)\n",
+           "1, under 1), and %.2fx their CPU time\n",
            name, count * times / both[0].seconds, both[1].seconds / both[0].seconds, both[0].mebibytes,
-           both[0].mebibytes / both[1].mebibytes);
+           both[0].mebibytes / both[1].mebibytes, both[0].cpu_seconds / both[1].cpu_seconds);
     kill_server(&host);
 }
 
@@ -270,8 +267,10 @@ static void echoes(void) {
     enum { TRIPS = 1000 };
     figures both[2];
     race(both, echo_hooked, echo_own, ECHO_ENDS, TRIPS);
-    printf("%-15s %.0f ns a round trip, %.2fx that of weft's own calls (target: 1.15x)\n", "echo",
-           both[0].seconds * SECOND / (ECHO_ENDS / 2 * TRIPS), both[0].seconds / both[1].seconds);
+    printf(
+        "%-15s %.0f ns a round trip, %.2fx that of weft's own calls (target: 1.15x), in %.2fx the CPU time\n",
+        "echo", both[0].seconds * SECOND / (ECHO_ENDS / 2 * TRIPS), both[0].seconds / both[1].seconds,
+        both[0].cpu_seconds / both[1].cpu_seconds);
 }
 
 static void calls(void) {

@@ -2,7 +2,7 @@
 # make test-hooks-clients  libcurl, hiredis and libpq against their servers
 # make bench-hooks         measures the hooks against their targets; BENCH=name picks workloads
 #
-# CASE=text picks the cases whose names contain the text.
+# To run some cases, give one of the programs in target/tests/hooks a part of their names.
 TEST_TARGETS += test-hooks
 EXTRA_TEST_TARGETS += test-hooks-clients
 .PHONY: test-hooks test-hooks-clients bench-hooks
@@ -16,14 +16,15 @@ HOOKS_CLIENTS = $(or $(shell pkg-config --cflags --libs libcurl hiredis libpq),\
 	$(error install pkg-config, libcurl4-openssl-dev, libhiredis-dev and libpq-dev))
 LINK_HOOKS = -L$(LIB_DIR) -Wl,--push-state,--no-as-needed -lweft_hooks -Wl,--pop-state $(LINK_WEFT)
 
-test-hooks: $(addprefix $(HOOKS_OUT)/,linked plain parking) $(LIB)
-	@$(HOOKS_OUT)/linked $(CASE)
-	@LD_PRELOAD=$(HOOKS_LIB) $(HOOKS_OUT)/plain $(CASE)
-	@$(HOOKS_OUT)/parking $(CASE)
+test-hooks: $(addprefix $(HOOKS_OUT)/,linked plain parking allocating) $(LIB)
+	@$(HOOKS_OUT)/linked
+	@LD_PRELOAD=$(HOOKS_LIB) $(HOOKS_OUT)/plain
+	@$(HOOKS_OUT)/parking
+	@$(HOOKS_OUT)/allocating
 	@tests/hooks/symbols.sh $(LIB_DIR)
 
 test-hooks-clients: $(HOOKS_OUT)/real-clients $(LIB)
-	@$(HOOKS_OUT)/real-clients $(CASE)
+	@$(HOOKS_OUT)/real-clients
 
 $(HOOKS_SEQUENCES): target/%.o: %.cpp $(HOOKS_HEADERS)
 	$(call need,$(CXX),a C++ compiler)
@@ -40,6 +41,14 @@ $(HOOKS_OUT)/linked: $(HOOKS_SEQUENCES) $(HOOKS_HARNESS) | $(LIB)
 $(HOOKS_OUT)/parking: tests/hooks/parking.c $(HOOKS_HARNESS) $(HOOKS_HEADERS) | $(LIB)
 	@mkdir -p $(@D)
 	@$(COMPILE_C) -Itests/support $(filter %.c %.o,$^) $(LINK_HOOKS) -o $@
+
+$(HOOKS_OUT)/liballocator.so: tests/hooks/allocator/library.c
+	@mkdir -p $(@D)
+	@$(COMPILE_C) -shared -fPIC $< -o $@
+
+$(HOOKS_OUT)/allocating: tests/hooks/allocator/allocating.c $(HOOKS_OUT)/liballocator.so $(HOOKS_HARNESS) \
+		$(HOOKS_HEADERS) | $(LIB)
+	@$(COMPILE_C) -Itests/support $(filter %.c %.o %.so,$^) $(LINK_HOOKS) -o $@
 
 $(HOOKS_OUT)/real-clients: $(wildcard tests/hooks/clients/*.c) $(HOOKS_HARNESS) $(HOOKS_HEADERS) | $(LIB)
 	@mkdir -p $(@D)

@@ -3,6 +3,7 @@
 #include "sockets.h"
 
 #include <fcntl.h>
+#include <netdb.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -67,9 +68,13 @@ static void write_indexes(void) {
     for (intptr_t i = 0; i < CROWD; i++) CHECK_EQ(write(pairs[i][1], &i, sizeof i), sizeof i);
 }
 
-TEST_ON(a_crowd_reads, CARRIERS_1 | CARRIERS_2) {
+static void connect_pairs(void) {
     limit_descriptors(3 * CROWD);
     for (int i = 0; i < CROWD; i++) CHECK_OK(socketpair(AF_UNIX, SOCK_STREAM, 0, pairs[i]));
+}
+
+TEST_ON(a_crowd_reads, CARRIERS_1 | CARRIERS_2) {
+    connect_pairs();
     park_crowd(read_index, write_indexes);
 }
 
@@ -83,7 +88,7 @@ static void *await_the_end(void *index) {
 static void announce_the_end(void) {
     CHECK_OK(pthread_mutex_lock(&mutex));
     is_over = true;
-    CHECK_OK(pthread_cond_broadcast(&cond) | pthread_mutex_unlock(&mutex));
+    CHECK_OK(pthread_cond_broadcast(&cond) || pthread_mutex_unlock(&mutex));
 }
 
 TEST_ON(a_crowd_waits_for_a_condition, CARRIERS_1 | CARRIERS_2) {
@@ -122,6 +127,26 @@ TEST_ON(a_barrier_opens_for_more_threads_than_there_are_helpers, CARRIERS_2) {
     for (int i = 0; i < COUNT_OF(threads); i++) threads[i] = SPAWN(meet, &barrier, .runtime = runtime);
     for (int i = 0; i < COUNT_OF(threads); i++) leaders += join(threads[i]);
     CHECK_EQ(leaders, 1);
+}
+
+static void *read_and_look_up(void *index) {
+    struct addrinfo hints = {.ai_family = AF_INET}, *found = NULL;
+    char service[16];
+    snprintf(service, sizeof service, "%d", (int)(intptr_t)read_index(index));
+    CHECK_OK(getaddrinfo("localhost", service, &hints, &found));
+    index = AS_POINTER(ntohs(((struct sockaddr_in *)found->ai_addr)->sin_port));
+    freeaddrinfo(found);
+    return index;
+}
+
+TEST_ON(compact_threads_pass_their_locals_to_hooks, CARRIERS_2) {
+    static weft_thread threads[CROWD];
+    connect_pairs();
+    for (int i = 0; i < CROWD; i++)
+        threads[i] = SPAWN(read_and_look_up, AS_POINTER(i), .flags = WEFT_SPAWN_COMPACT);
+    for (int i = 0; i < CROWD; i++) AWAIT(is(threads[i], "parked"));
+    write_indexes();
+    for (int i = 0; i < CROWD; i++) CHECK_EQ(join(threads[i]), i);
 }
 
 /* Locks that OS threads use too */
@@ -171,7 +196,7 @@ static void *relay(void *lock) {
         CHECK_OK(pthread_mutex_lock(lock));
         while (count % 2 != side) CHECK_OK(pthread_cond_wait(&turns[side], lock));
         count++;
-        CHECK_OK(pthread_cond_signal(&turns[!side]) | pthread_mutex_unlock(lock));
+        CHECK_OK(pthread_cond_signal(&turns[!side]) || pthread_mutex_unlock(lock));
     }
     return NULL;
 }
@@ -238,7 +263,7 @@ TEST_ON(pthread_cancel_still_ends_an_os_thread, CARRIERS_1) {
         pthread_t thread;
         void *result;
         CHECK_OK(pthread_create(&thread, NULL, bodies[i], AS_POINTER(ends[0])));
-        CHECK_OK(pthread_cancel(thread) | pthread_join(thread, &result));
+        CHECK_OK(pthread_cancel(thread) || pthread_join(thread, &result));
         CHECK(result == PTHREAD_CANCELED);
     }
 }
@@ -268,6 +293,30 @@ TEST_ON(a_loop_of_calls_that_never_wait_lets_others_run, CARRIERS_1) {
     for (int way = 0; way < 4; way++) join(SPAWN(spin, AS_POINTER(way), .runtime = without_spares()));
 }
 
+static void *send_until_cancelled(void *type) {
+    int receiver = socket(AF_UNIX, (intptr_t)type, 0), sender = socket(AF_UNIX, SOCK_DGRAM, 0);
+    struct sockaddr_storage address = {.ss_family = AF_UNIX};
+    struct sockaddr *name = (struct sockaddr *)&address;
+    socklen_t len = sizeof address;
+    CHECK_OK(bind(receiver, name, sizeof(sa_family_t)));
+    CHECK_OK(getsockname(receiver, name, &len));
+    if (listen(receiver, 0) == 0)
+        while (connect(socket(AF_UNIX, SOCK_STREAM, 0), name, len) == 0) continue;
+    else
+        while (sendto(sender, "x", 1, 0, name, len) == 1) continue;
+    return AS_POINTER(errno);
+}
+
+TEST_ON(a_wait_for_room_at_a_local_address_does_not_spin, CARRIERS_2) {
+    weft_thread sender = spawn_parked(send_until_cancelled, AS_POINTER(SOCK_DGRAM), NULL);
+    weft_thread caller = spawn_parked(send_until_cancelled, AS_POINTER(SOCK_STREAM), NULL);
+    int64_t before = cpu_time();
+    os_sleep(500 * MS);
+    CHECK_LT(cpu_time() - before, 25 * MS);
+    CHECK_EQ(cancel_and_join(sender), ECANCELED);
+    CHECK_EQ(cancel_and_join(caller), ECANCELED);
+}
+
 static void *set_over(void *arg) {
     end_it();
     return arg;
@@ -277,7 +326,7 @@ static void *transfer_without_blocking(void *arg) {
     weft_thread other = spawn(set_over, NULL);
     int null = open("/dev/null", O_WRONLY);
     for (int64_t start = monotonic_now(); monotonic_now() - start < 30 * MS; CHECK(!is_over))
-        CHECK(write(ends[1], "x", 1) + read(ends[0], &byte, 1) + write(null, "x", 1) == 3);
+        CHECK(write(ends[1], "x", 1) == 1 && read(ends[0], &byte, 1) == 1 && write(null, "x", 1) == 1);
     join(other);
     return arg;
 }
@@ -289,7 +338,7 @@ TEST_ON(a_call_that_cannot_block_does_not_switch, CARRIERS_1) {
 
 static void wait_in_a_handler(int signal) {
     (void)signal;
-    CHECK_OK(usleep(2000) | poll(NULL, 0, 2));
+    CHECK_OK(usleep(2000) || poll(NULL, 0, 2));
     CHECK(!is_over);
 }
 
@@ -346,7 +395,7 @@ static void read_on_a_virtual_thread(void) {
 }
 
 static void reuse_the_numbers(void) {
-    CHECK_OK(close(ends[0]) | close(ends[1]));
+    CHECK_OK(close(ends[0]) || close(ends[1]));
     connect_ends();
     read_on_a_virtual_thread();
     announce_the_end();
@@ -369,7 +418,7 @@ TEST(closing_under_a_reader_leaks_no_descriptor) {
     for (int i = 0; i < 20; i++) {
         connect_ends();
         weft_thread reader = spawn_parked(read_one, AS_POINTER(ends[0]), NULL);
-        CHECK_OK(close(ends[0]) | close(ends[1]));
+        CHECK_OK(close(ends[0]) || close(ends[1]));
         CHECK_EQ(join(reader), 0);
     }
     CHECK_EQ(descriptor_count(), before);

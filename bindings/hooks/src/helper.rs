@@ -61,6 +61,7 @@ fn on_new_os_thread(work: Work, argument: *mut c_void) -> bool {
         if libc::pthread_create(&mut id, null(), main, (&raw const errand).cast_mut().cast()) != 0 {
             return false;
         }
+        // A compact thread cannot park here, and waits in the join with its frames in place.
         errand.2.park(NEVER);
         libc::pthread_join(id, null_mut());
     }

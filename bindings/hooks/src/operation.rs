@@ -8,13 +8,13 @@ use crate::descriptor::{blocks, option, probe};
 use crate::errno::{self, Result};
 use crate::lease::Lease;
 use crate::time::{self, Deadline, NEVER};
-use crate::weft::{Edge, READABLE};
+use crate::weft::{Edge, READABLE, weft_yield};
 use libc::{EAGAIN, POLLIN, POLLOUT, SO_RCVTIMEO, SO_SNDTIMEO};
 use std::ffi::c_int;
 
 pub struct Operation<'a> {
     pub call: &'a mut Call,
-    /// Readiness does not tell when an attempt may succeed.
+    /// Readiness does not tell when an attempt may succeed, and one that fails may itself cause an edge.
     pub is_blind: bool,
     edge: Edge,
     events: c_int,
@@ -54,7 +54,13 @@ impl<'a> Operation<'a> {
         let fd = self.fd();
         let deadline = match self.deadline {
             Some(deadline) => deadline,
-            None if !blocks(fd) => return Err(EAGAIN),
+            None if self.lease.is_none() && !blocks(fd) => return Err(EAGAIN),
+            // On a busy carrier the answer has often come by the next turn, which saves setting up a wait.
+            None if self.lease.is_none() && self.call.may_park() => {
+                self.lease = Some(Lease::new(fd));
+                weft_yield();
+                return Ok(());
+            }
             None => {
                 let timeout = option(fd, if self.events == READABLE { SO_RCVTIMEO } else { SO_SNDTIMEO });
                 let span = timeout.map(|timeout| time::of_timeval(&timeout)).ok().filter(|&span| span > 0);
@@ -65,8 +71,11 @@ impl<'a> Operation<'a> {
         if self.call.may_park() {
             self.lease.get_or_insert_with(|| Lease::new(fd));
         }
-        let span = if self.is_blind { left.min(self.call.pause()) } else { left };
-        self.call.wait(std::slice::from_ref(&self.edge), span)
+        if self.is_blind {
+            let span = left.min(self.call.pause());
+            return self.call.wait(&[], span);
+        }
+        self.call.wait(std::slice::from_ref(&self.edge), left)
     }
 
     /// Repeats `attempt` while it gives EAGAIN.

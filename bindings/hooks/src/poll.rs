@@ -104,7 +104,8 @@ fn repeat<I: Iterator<Item = (c_int, c_int)>>(
     let mut edges = None::<Vec<Edge>>;
     loop {
         let left = match check(attempt()) {
-            Ok(0) | Err(EINTR) => deadline.left(),
+            Err(EINTR) => continue,
+            Ok(0) => deadline.left(),
             result => return result,
         };
         if left == 0 {

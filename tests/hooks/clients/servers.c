@@ -27,7 +27,8 @@ static int reserve_port(void) {
     socklen_t len = sizeof address;
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), on = 1;
     CHECK_OK(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on));
-    CHECK_OK(bind(fd, (struct sockaddr *)&address, len) | getsockname(fd, (struct sockaddr *)&address, &len));
+    CHECK_OK(bind(fd, (struct sockaddr *)&address, len) ||
+             getsockname(fd, (struct sockaddr *)&address, &len));
     return ntohs(address.sin_port);
 }
 
@@ -60,7 +61,7 @@ __attribute__((format(printf, 2, 3))) static pid_t launch(const server *owner, c
     CHECK_GE(child, 0);
     if (child > 0) return child;
     if (user) CHECK(setgroups(0, NULL) == 0 && setgid(user->pw_gid) == 0 && setuid(user->pw_uid) == 0);
-    CHECK_OK(prctl(PR_SET_PDEATHSIG, owner->fatal_signal) | chdir(owner->folder));
+    CHECK_OK(prctl(PR_SET_PDEATHSIG, owner->fatal_signal) || chdir(owner->folder));
     int log = open("log", O_WRONLY | O_CREAT | O_APPEND, 0600);
     CHECK(dup2(log, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0);
     execle("/bin/sh", "sh", "-ec", command, NULL, (char *[]){"PATH=/usr/sbin:/usr/bin:/bin", NULL});

@@ -44,7 +44,7 @@ SEQUENCE(a_local_connect_waits_for_a_full_backlog) {
     sockaddr_un address{AF_UNIX, {}};
     auto name = reinterpret_cast<sockaddr *>(&address);
     socklen_t len = sizeof address;
-    CHECK_OK(bind(listener, name, sizeof(sa_family_t)) | getsockname(listener, name, &len) |
+    CHECK_OK(bind(listener, name, sizeof(sa_family_t)) || getsockname(listener, name, &len) ||
              listen(listener, 0));
     SEE(connect(local(), name, len));
     set_timeout(impatient, SO_SNDTIMEO, 20 * MS);

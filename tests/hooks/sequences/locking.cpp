@@ -12,7 +12,7 @@ struct Mutex {
     pthread_mutex_t raw;
     Mutex(int type = PTHREAD_MUTEX_NORMAL, int (*set)(pthread_mutexattr_t *, int) = nullptr, int value = 0) {
         pthread_mutexattr_t attributes;
-        CHECK_OK(pthread_mutexattr_init(&attributes) | pthread_mutexattr_settype(&attributes, type));
+        CHECK_OK(pthread_mutexattr_init(&attributes) || pthread_mutexattr_settype(&attributes, type));
         if (set) CHECK_OK(set(&attributes, value));
         CHECK_OK(pthread_mutex_init(&raw, &attributes));
     }
@@ -90,7 +90,7 @@ SEQUENCE(a_held_mutex_refuses_other_threads) {
             if (type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK)
                 SEE(pthread_mutex_unlock(mutex));
         });
-        Actor next = blocked([&] { SEE(pthread_mutex_lock(mutex) + pthread_mutex_unlock(mutex)); });
+        Actor next = blocked([&] { SEE(pthread_mutex_lock(mutex) || pthread_mutex_unlock(mutex)); });
         SEE(pthread_mutex_unlock(mutex));
     }
 }
@@ -101,7 +101,7 @@ SEQUENCE(a_mutex_knows_its_holder) {
     SEE(pthread_mutex_lock(recursive));
     SEE(pthread_mutex_trylock(recursive));
     SEE(pthread_mutex_timedlock(recursive, &PAST));
-    Actor next = blocked([&] { SEE(pthread_mutex_lock(recursive) + pthread_mutex_unlock(recursive)); });
+    Actor next = blocked([&] { SEE(pthread_mutex_lock(recursive) || pthread_mutex_unlock(recursive)); });
     for (int i = 0; i < 3; i++) {
         next.await_blocked();
         SEE(pthread_mutex_unlock(recursive));
@@ -179,9 +179,9 @@ SEQUENCE(a_shared_condition_lets_go_of_any_mutex) {
 SEQUENCE(readers_share_and_writers_wait) {
     pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
     SEE(pthread_rwlock_rdlock(&lock));
-    started([&] { SEE(pthread_rwlock_rdlock(&lock) + pthread_rwlock_unlock(&lock)); });
+    started([&] { SEE(pthread_rwlock_rdlock(&lock) || pthread_rwlock_unlock(&lock)); });
     started([&] { SEE(pthread_rwlock_timedwrlock(&lock, &PAST)); });
-    Actor writer = blocked([&] { SEE(pthread_rwlock_wrlock(&lock) + pthread_rwlock_unlock(&lock)); });
+    Actor writer = blocked([&] { SEE(pthread_rwlock_wrlock(&lock) || pthread_rwlock_unlock(&lock)); });
     SEE(pthread_rwlock_unlock(&lock));
     writer.finish();
     SEE(pthread_rwlock_trywrlock(&lock));
@@ -213,7 +213,7 @@ SEQUENCE(semaphores_wait_and_time_out) {
     Actor a = blocked([&] { SEE(sem_wait(&permits)); });
     SEE(sem_clockwait(&permits, CLOCK_MONOTONIC, &(time = from_now(CLOCK_MONOTONIC, 3 * MS))));
     Actor b = blocked([&] { SEE(sem_wait(&permits)); });
-    SEE(sem_post(&permits) + sem_post(&permits) + sem_post(&permits));
+    SEE(sem_post(&permits) || sem_post(&permits) || sem_post(&permits));
     SEE(sem_wait(&permits));
 }
 

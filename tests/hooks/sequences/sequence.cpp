@@ -174,7 +174,7 @@ Ends fifo_ends() {
     CHECK_OK(mkfifo(path, 0600));
     Ends ends{open(path, O_RDONLY | O_NONBLOCK), open(path, O_WRONLY)};
     CHECK_OK(fcntl(ends.near, F_SETFL, 0));
-    CHECK_OK(unlink(path) | rmdir(folder));
+    CHECK_OK(unlink(path) || rmdir(folder));
     return ends;
 }
 

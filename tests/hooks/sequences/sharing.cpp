@@ -64,8 +64,8 @@ SEQUENCE(a_waiting_read_keeps_its_file_when_the_number_goes) {
     void (*replacements[])(int, int) = {
         [](int next, int fd) { CHECK_EQ(dup2(next, fd), fd); },
         [](int next, int fd) { CHECK_EQ(dup3(next, fd, O_CLOEXEC), fd); },
-        [](int next, int fd) { CHECK_EQ(close(fd) + fcntl(next, F_DUPFD, fd), fd); },
-        [](int next, int fd) { CHECK_EQ(fclose(fdopen(fd, "r")) + fcntl(next, F_DUPFD, fd), fd); },
+        [](int next, int fd) { CHECK_EQ((close(fd), fcntl(next, F_DUPFD, fd)), fd); },
+        [](int next, int fd) { CHECK_EQ((fclose(fdopen(fd, "r")), fcntl(next, F_DUPFD, fd)), fd); },
     };
     for (auto replace : replacements) {
         Ends old = local_ends(), next = local_ends();
@@ -99,8 +99,9 @@ SEQUENCE(a_waiting_write_and_accept_keep_their_files) {
 SEQUENCE(a_child_blocks_on_a_shared_socket) {
     Ends ends = tcp_ends();
     Actor reader = blocked([&] { SEE(read(ends.far, buffer, 1)); });
-    pid_t child =
-        in_child([&] { return write(ends.near, "?", 1) + read(ends.near, buffer, 8) + close(ends.far); });
+    pid_t child = in_child([&] {
+        return write(ends.near, "?", 1) == 1 && close(ends.far) == 0 ? read(ends.near, buffer, 8) : -1;
+    });
     reader.finish();
     Actor waiter = blocked([&] { NOTE(status_of(child)); });
     SEE(write(ends.far, "abc", 3));
