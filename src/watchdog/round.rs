@@ -145,6 +145,10 @@ impl Round {
         if left > 0 {
             return now.saturating_add(left.max(TICK));
         }
+        // A host such as a JVM makes a job that computes wait for a moment now and then.
+        if carrier.thread().is_none() && watch.is_off_cpu() && !before.is_off_cpu() {
+            return now + TICK;
+        }
         let pin = Pin::on(carrier, kind, watch.duration);
         watch.misses += u8::from(kind != Kind::Busy && pin.stack.is_none());
         if carrier.switches() != watch.switches

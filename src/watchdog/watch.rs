@@ -74,8 +74,9 @@ impl Watch {
         };
         let (elapsed, computed) = (after.0 - before.0, after.1 - before.1);
         let was_off_cpu = self.is_off_cpu();
+        let has_not_run = was_off_cpu && computed == 0;
         let is_blocked = || {
-            was_off_cpu && computed == 0
+            has_not_run && (self.misses == 0 || self.meter.is_some())
                 || computed < elapsed / 2 && !os_thread.is_runnable().unwrap_or(computed > 0)
         };
         self.kind = told.or_else(|| Some(if is_blocked() { Kind::Blocked } else { Kind::Busy }));
@@ -83,6 +84,10 @@ impl Watch {
         if carrier.switches() != switches {
             *self = Self { switches, ..Self::default() };
             return true;
+        }
+        // It was woken at some time since, and has waited for a CPU from then on.
+        if has_not_run && !self.is_off_cpu() && self.meter.is_none() {
+            (self.duration, self.misses) = (0, 0);
         }
         if absence != Some(Absence::Announced) {
             self.duration += if self.is_off_cpu() && was_off_cpu { elapsed } else { computed };
