@@ -2,7 +2,7 @@
 
 use super::{natives::NO_SLOT, natives::SLOT_COUNT, slots, vm::Vm};
 use crate::scheduler::{self, Carrier, Launch, Place, Scheduler};
-use crate::sys::{Errno, Result, os_thread::OsThread};
+use crate::sys::{Errno, Result, clock::NEVER, os_thread::OsThread};
 use crate::thread::{Entry, Extras, Handle};
 use crate::wait::Caller;
 use jni::signature::{Primitive, ReturnType};
@@ -58,6 +58,14 @@ fn as_value(slot: i32) -> *mut c_void {
 pub fn submit(scheduler: &Scheduler, slot: i32) -> Result {
     // SAFETY: `serve` takes such a value.
     unsafe { scheduler.submit(serve, as_value(slot), Place::Back) }
+}
+
+/// Queues the job in a slot once `nanos` have passed.
+#[inline]
+pub fn set_alarm(scheduler: &Scheduler, slot: i32, nanos: i64) -> Result<Handle> {
+    let deadline = scheduler.now() + nanos.clamp(0, NEVER / 2);
+    // SAFETY: `serve` takes such a value.
+    unsafe { scheduler.set_alarm(serve, as_value(slot), deadline) }
 }
 
 /// Ends the running job, and returns the slot of the next, or [`NO_SLOT`] if the carrier must leave Java.

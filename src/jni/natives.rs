@@ -104,6 +104,20 @@ pub unsafe fn submit(runtime: i64, slot: i32) -> Result {
     Ok(jobs::submit(&unsafe { at(runtime) }.scheduler, slot)?)
 }
 
+/// Queues the job in a slot after some time, and returns a handle for cancelAlarm.
+#[inline]
+pub unsafe fn set_alarm(runtime: i64, slot: i32, nanos: i64) -> Result<i64> {
+    // SAFETY: the module's rule.
+    Ok(jobs::set_alarm(&unsafe { at(runtime) }.scheduler, slot, nanos)?.0 as i64)
+}
+
+/// True if the job will now never be queued, which leaves its slot to the caller.
+#[inline]
+pub unsafe fn cancel_alarm(runtime: i64, alarm: i64) -> Result<bool> {
+    // SAFETY: the module's rule.
+    Ok(unsafe { at(runtime) }.scheduler.cancel_alarm(Handle(alarm as u64)))
+}
+
 /// Ends the job under the caller, and schedules until there is another. NO_SLOT means leave Java.
 #[inline]
 pub fn next(ended: i32) -> Result<i32> {

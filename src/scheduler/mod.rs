@@ -17,6 +17,7 @@
 //! A carrier that adds to its own queue also calls for help, but without a fence, so the call can be missed. That
 //! only matters if the carrier then stalls, and the watchdog repeats the call for a stalled carrier.
 
+mod alarm;
 mod anchor;
 mod batch;
 mod berth;
@@ -78,7 +79,7 @@ pub struct Scheduler {
     spawned_outside: CachePadded<AtomicU64>,
     watchdog: Anchor,
     observer: Option<Observer>,
-    /// How many of its threads are in another runtime, and how many have ended there.
+    /// How many of its threads are in another runtime, and how many have ended there or were cancelled alarms.
     away: AtomicU64,
     ended_away: AtomicU64,
     host: Option<hosted::Host>,

@@ -121,7 +121,7 @@ impl Thread {
     }
 
     #[must_use]
-    pub(super) fn claim_for_cancel(&self, handle: Handle) -> bool {
+    pub fn claim_for_cancel(&self, handle: Handle) -> bool {
         fence_in_model();
         let armed = handle.word() | WaitMode::Cancellable as u64;
         let won = self.wait.compare_exchange(armed, 0, SeqCst, SeqCst).is_ok();

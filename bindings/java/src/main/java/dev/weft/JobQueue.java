@@ -52,6 +52,26 @@ final class JobQueue implements Executor {
         }
     }
 
+    /** Queues {@code job} after some time, in a reserved slot, and returns a handle. The runtime must never close. */
+    long setAlarm(int slot, Runnable job, long nanos) {
+        try {
+            JobTable.put(slot, job);
+            return Native.setAlarm(runtime, slot, nanos);
+        } catch (RuntimeException | Error e) {
+            abandon(slot);
+            throw e;
+        }
+    }
+
+    /** Returns false if it is too late. */
+    boolean cancelAlarm(int slot, long handle) {
+        boolean cancelled = Native.cancelAlarm(runtime, handle);
+        if (cancelled) {
+            abandon(slot);
+        }
+        return cancelled;
+    }
+
     /** One of {@link Native#stats}, or 0 once the runtime is closed. */
     long stat(int index) {
         if (!enter()) {

@@ -13,6 +13,8 @@ import java.util.regex.Pattern;
 
 /** Loads the native library out of the jar. Each class loader unpacks a copy, and so has its own runtimes. */
 final class Loader {
+    private static final String FILE = System.mapLibraryName("weft");
+
     private static boolean loaded;
 
     private Loader() {}
@@ -31,7 +33,7 @@ final class Loader {
             try {
                 System.load(Path.of(library).toAbsolutePath().toString());
             } catch (UnsatisfiedLinkError | InvalidPathException e) {
-                throw failure("cannot load " + library + ": set -Dweft.library to the path of libweft.so", e);
+                throw failure("cannot load " + library + ": set -Dweft.library to the path of " + FILE, e);
             }
         }
         if (!matchesJar()) {
@@ -80,11 +82,11 @@ final class Loader {
             folder = System.getProperty("java.io.tmpdir");
         }
         String platform = platform();
-        try (InputStream library = Loader.class.getResourceAsStream("native/" + platform + "/libweft.so")) {
+        try (InputStream library = Loader.class.getResourceAsStream("native/" + platform + "/" + FILE)) {
             if (library == null) {
                 throw failure(
                         "this jar has no native library for " + platform
-                                + ": run `make jar` on that platform, or set -Dweft.library to a libweft.so",
+                                + ": run `make jar` on that platform, or set -Dweft.library to a " + FILE,
                         null);
             }
             unpackAndLoad(library, folder);
@@ -117,7 +119,7 @@ final class Loader {
     private static String platform() {
         String cpu = System.getProperty("os.arch");
         String system = System.getProperty("os.name").toLowerCase(Locale.ROOT).replace(" ", "");
-        return system + "-" + (cpu.equals("amd64") ? "x86_64" : cpu);
+        return system.replace("macosx", "darwin") + "-" + cpu.replace("amd64", "x86_64").replace("arm64", "aarch64");
     }
 
     private static UnsatisfiedLinkError failure(String message, Throwable cause) {

@@ -4,7 +4,7 @@ package dev.weft;
 /** The native library's entry points. */
 final class Native {
     /** It changes when any declaration here does. */
-    static final int VERSION = 1317174272;
+    static final int VERSION = 758511940;
 
     private Native() {}
 
@@ -49,6 +49,12 @@ final class Native {
 
     /** Queues the job in a slot. */
     static native void submit(long runtime, int slot);
+
+    /** Queues the job in a slot after some time, and returns a handle for cancelAlarm. */
+    static native long setAlarm(long runtime, int slot, long nanos);
+
+    /** True if the job will now never be queued, which leaves its slot to the caller. */
+    static native boolean cancelAlarm(long runtime, long alarm);
 
     /** Ends the job under the caller, and schedules until there is another. NO_SLOT means leave Java. */
     static native int next(int ended);

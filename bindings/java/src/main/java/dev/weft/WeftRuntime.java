@@ -36,7 +36,9 @@ public final class WeftRuntime implements AutoCloseable {
         jobs = new JobQueue(runtime, closeable);
         tasks = closeable ? new TaskGroup(null) : null;
         counters = new Counters(jobs);
-        virtualThreads = VirtualThreads.AVAILABLE ? VirtualThreads.factory(jobs) : null;
+        virtualThreads = VirtualThreads.AVAILABLE
+                ? VirtualThreads.factory(closeable ? jobs : TimedScheduler.orPlain(jobs))
+                : null;
         lender = VirtualThreads.AVAILABLE ? null : new Lender(jobs, counters.getCarrierLimit());
         registration = new Registration(label, counters);
     }

@@ -38,14 +38,15 @@ public interface WeftRuntimeMXBean {
     /**
      * Counts work in hand.
      *
-     * @return native threads that have not ended, and Java tasks that are running or ready to
+     * @return native threads that have not ended, Java tasks that are running or ready to, and the timeouts that
+     *     weft keeps for the rest
      */
     long getLive();
 
     /**
      * Counts work that has come in.
      *
-     * @return how often a native thread was spawned, or a Java task became ready
+     * @return how often a native thread was spawned, a Java task became ready, or a timeout was set
      */
     long getScheduled();
 

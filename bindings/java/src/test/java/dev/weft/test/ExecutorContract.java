@@ -382,6 +382,59 @@ abstract class ExecutorContract {
     }
 
     @Test
+    void aTimedWaitNeverEndsEarly() throws Exception {
+        List<Callable<Boolean>> tasks = new ArrayList<>();
+        for (int i = 0; i < 60; i++) {
+            int millis = 1 + i % 20;
+            boolean sleeps = i % 3 != 0;
+            tasks.add(() -> {
+                long start = System.nanoTime();
+                if (sleeps) {
+                    Thread.sleep(millis);
+                } else {
+                    Object monitor = new Object();
+                    synchronized (monitor) {
+                        monitor.wait(millis);
+                    }
+                }
+                return System.nanoTime() - start >= MILLISECONDS.toNanos(millis);
+            });
+        }
+        for (Future<Boolean> wasLongEnough : executor.invokeAll(tasks)) {
+            assertTrue(wasLongEnough.get());
+        }
+    }
+
+    @Test
+    void timeoutsThatRaceWakeUpsLoseNothing() throws Exception {
+        int count = 2000;
+        BlockingQueue<Integer> queue = new ArrayBlockingQueue<>(1);
+        List<Future<Integer>> sums = new ArrayList<>();
+        for (int pair = 0; pair < 4; pair++) {
+            executor.submit(() -> {
+                for (int n = 1; n <= count; ) {
+                    n += queue.offer(n, 100L * (n % 500), NANOSECONDS) ? 1 : 0;
+                }
+                return null;
+            });
+            sums.add(executor.submit(() -> {
+                int sum = 0;
+                for (int taken = 0; taken < count; ) {
+                    Integer n = queue.poll(taken % 2 == 0 ? Long.MAX_VALUE : 20_000, NANOSECONDS);
+                    sum += n == null ? 0 : n;
+                    taken += n == null ? 0 : 1;
+                }
+                return sum;
+            }));
+        }
+        int total = 0;
+        for (Future<Integer> sum : sums) {
+            total += sum.get();
+        }
+        assertEquals(4 * count * (count + 1) / 2, total);
+    }
+
+    @Test
     void aLockExcludes() throws Exception {
         ReentrantLock lock = new ReentrantLock();
         int[] count = {0};

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
@@ -79,6 +80,15 @@ final class Programs {
             }
             runtime.builder().spawnNative(Support.function("nap"), Long.MAX_VALUE).cancel(true);
             pin();
+            CountDownLatch later = new CountDownLatch(1);
+            var waiter = Weft.spawn(() -> later.await(1, TimeUnit.DAYS));
+            Weft.spawn(() -> {
+                Thread.yield();
+                Thread.sleep(10);
+                later.countDown();
+                return null;
+            });
+            waiter.join();
             Support.function("missing");
         } catch (IllegalArgumentException expected) {
             return Weft.spawn(() -> Support.fibonacci(12)).join();
