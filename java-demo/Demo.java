@@ -103,6 +103,8 @@ public final class Demo {
         if (Runtime.version().feature() >= 21) {
             Object jdks = Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
             show(pinned + ", on the JDK's scheduler", 32, () -> sum((ExecutorService) jdks, 32, Demo::sleepPinned));
+        } else {
+            System.out.println("  (Set JDK21_HOME or JDK25_HOME to see the JDK's own scheduler beside it.)");
         }
     }
 
