@@ -37,3 +37,8 @@ pub fn try_vec<T>(count: usize, make: impl FnMut() -> T) -> Result<Vec<T>> {
     items.resize_with(count, make);
     Ok(items)
 }
+
+/// An array that is never on the stack, which may be a thread's smallest.
+pub fn try_array<T, const N: usize>(make: impl FnMut() -> T) -> Result<Box<[T; N]>> {
+    try_vec(N, make)?.try_into().map_err(|_| Errno::NOMEM)
+}

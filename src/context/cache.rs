@@ -2,6 +2,7 @@
 
 use super::pool;
 use super::stack::{SizeClass, Stack};
+use crate::base::try_array;
 use crate::sys::Result;
 use std::cell::Cell;
 
@@ -26,17 +27,18 @@ pub(super) fn most_kept(class: SizeClass) -> (usize, usize) {
     (2 * batch, 2 * batch * batch.div_ceil(8) + batch)
 }
 
-pub struct StackCache([Shelf; SizeClass::COUNT]);
+pub struct StackCache(Box<[Shelf; SizeClass::COUNT]>);
 
 impl StackCache {
-    pub fn new() -> Self {
+    pub fn new() -> Result<Self> {
         let mut classes = SizeClass::all();
-        Self(std::array::from_fn(|_| Shelf {
+        try_array(|| Shelf {
             reservations: Cell::new(0),
             len: Cell::new(0),
             batch: classes.next().map_or(1, batch_of),
             stacks: [const { Cell::new(None) }; MOST_STACKS],
-        }))
+        })
+        .map(Self)
     }
 
     #[inline]
@@ -87,7 +89,7 @@ impl StackCache {
     }
 
     pub fn flush(&self) {
-        for (class, shelf) in SizeClass::all().zip(&self.0) {
+        for (class, shelf) in SizeClass::all().zip(self.0.iter()) {
             if shelf.len.get() + shelf.reservations.get() > 0 {
                 shelf.shrink_to(0, class);
                 pool::unreserve(class, shelf.reservations.take());

@@ -5,9 +5,9 @@
 //! slot above level 0, the timers in it move down. Inserting and cancelling take constant time, and timers
 //! fire in the order of their ticks.
 
-use crate::base::{BiasedLock, List, Token};
+use crate::base::{BiasedLock, List, Token, try_array};
 use crate::sys::atomic::{AtomicI64, Relaxed};
-use crate::sys::{clock::NEVER, cpu};
+use crate::sys::{Result, clock::NEVER, cpu};
 use crate::thread::{Batch, Outcome, Thread, Timed};
 
 /// A tick is 33 µs, less than the slack that the kernel adds to a sleep.
@@ -25,18 +25,18 @@ pub struct Timers {
 struct Wheel {
     tick: u64,
     occupied: [u64; LEVELS],
-    slots: [List<Thread, Timed>; LEVELS * SLOTS],
+    slots: Box<[List<Thread, Timed>; LEVELS * SLOTS]>,
 }
 
 impl Timers {
-    pub fn new() -> Self {
-        let wheel = Wheel { tick: 0, occupied: [0; LEVELS], slots: [const { List::new() }; LEVELS * SLOTS] };
-        Self { next: AtomicI64::new(NEVER), tick_bits: TICK_BITS, wheel: BiasedLock::private(wheel) }
+    pub fn new() -> Result<Self> {
+        let wheel = Wheel { tick: 0, occupied: [0; LEVELS], slots: try_array(List::new)? };
+        Ok(Self { next: AtomicI64::new(NEVER), tick_bits: TICK_BITS, wheel: BiasedLock::private(wheel) })
     }
 
-    /// A wheel whose tick is a nanosecond, for a virtual clock.
-    pub fn exact() -> Self {
-        Self { tick_bits: 0, ..Self::new() }
+    /// Makes a new wheel's tick a nanosecond, for a virtual clock.
+    pub fn make_exact(&mut self) {
+        self.tick_bits = 0;
     }
 
     /// When [`Self::expire`] next has something to do.

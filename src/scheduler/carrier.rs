@@ -103,7 +103,7 @@ impl Carrier {
             regions: Regions::default(),
             os_thread: Mutex::new(None),
             signal_stack: OwnStack::new()?,
-            stacks: StackCache::new(),
+            stacks: StackCache::new()?,
         })
     }
 

@@ -6,7 +6,7 @@
 
 use super::{Carrier, Scheduler, roster::Order, time::VirtualClock};
 use crate::context::Saved;
-use crate::driver::{Doorbell, Timers};
+use crate::driver::Doorbell;
 use crate::sys::atomic::{AtomicUsize, Relaxed, SeqCst};
 use crate::sys::clock::{self, MICROSECOND, MILLISECOND, NEVER};
 use crate::sys::{self, Errno, Result, fault::HandlerStack, os_thread::OsThread, sanitizer, tls};
@@ -63,7 +63,7 @@ impl Scheduler {
     pub fn hosted(mut self, seed: u64, virtual_time: bool) -> Self {
         if virtual_time {
             self.virtual_clock = Some(VirtualClock::new());
-            *self.timers[0] = Timers::exact();
+            self.timers[0].make_exact();
         }
         let doorbell = Arc::new(Doorbell::new());
         self.roster.set_doorbell(doorbell.clone());

@@ -55,7 +55,7 @@ pub use spawn::{Launch, wake, wake_all};
 pub use time::{Errand, block_until, now};
 pub use upkeep::next_job;
 
-use crate::base::{Signal, try_vec};
+use crate::base::Signal;
 use crate::driver::{Poller, Timers};
 use crate::sys::Result;
 use crate::sys::atomic::{Acquire, AtomicBool, AtomicU64, Relaxed, SeqCst};
@@ -89,10 +89,15 @@ pub struct Scheduler {
 impl Scheduler {
     pub fn new(carriers: usize, max_spares: usize) -> Result<Self> {
         let watchdog = Anchor::new()?;
+        let mut timers = Vec::new();
+        timers.try_reserve_exact(carriers)?;
+        for _ in 0..carriers {
+            timers.push(CachePadded::new(Timers::new()?));
+        }
         Ok(Self {
             roster: Roster::new(carriers, max_spares, watchdog.signal())?,
             crew: Crew::new(carriers + max_spares)?,
-            timers: try_vec(carriers, || CachePadded::new(Timers::new()))?.into(),
+            timers: timers.into(),
             poller: OnceLock::new(),
             closing: AtomicBool::new(false),
             needs_care: AtomicBool::new(settings::fix()),

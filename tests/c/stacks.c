@@ -40,6 +40,8 @@ static void *call_the_api(void *arg) {
     CHECK_EQ(weft_join(thread, NULL, MS), -ETIMEDOUT);
     cancel_and_join(thread);
     CHECK_OK(weft_runtime_free(new_runtime(NULL), WEFT_FOREVER));
+    CHECK_OK(weft_runtime_free(NEW_RUNTIME(.flags = WEFT_RUNTIME_HOSTED | WEFT_RUNTIME_VIRTUAL_TIME),
+                               WEFT_FOREVER));
     return arg;
 }
 
@@ -66,6 +68,7 @@ __attribute__((noinline)) static int recurse(uintptr_t top) {
 
 static void *park(void *arg) {
     parked++;
+    note_progress();
     return wait_for_cancel(arg);
 }
 
