@@ -98,9 +98,11 @@ class Graft(Unwinder):
         pc, sp = frame.read_register("pc"), frame.read_register("sp")
         if not self.context or (int(pc), int(sp)) != self.onto:
             return None
-        # The switch pushed rbx, a return address and rbp.
-        saved = {name: number(self.context + WORD * i) for i, name in enumerate(("rbp", "rip", "rbx"))}
-        saved["rsp"] = self.context + WORD * len(saved)
+        # What the switch pushed, and how many words that took.
+        is_arm = frame.architecture().name().startswith("aarch64")
+        names, words = (("x29", "pc", "x19"), 4) if is_arm else (("rbp", "rip", "rbx"), 3)
+        saved = {name: number(self.context + WORD * i) for i, name in enumerate(names)}
+        saved["sp" if is_arm else "rsp"] = self.context + WORD * words
         info = frame.create_unwind_info(FrameId(gdb.Value(self.context).cast(sp.type), pc))
         for name, value in saved.items():
             info.add_saved_register(name, gdb.Value(value).cast(frame.read_register(name).type))

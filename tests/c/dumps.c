@@ -135,6 +135,7 @@ static void *blocked_reader(void *gate) {
 }
 
 TEST(a_thread_that_is_blocked_in_the_os_shows_its_call) {
+    NEEDS_BLOCKED_STACKS();
     int gate[2];
     CHECK_OK(pipe(gate));
     spawn(blocked_reader, gate);

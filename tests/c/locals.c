@@ -1,7 +1,6 @@
 /* Thread-locals and scoped values. */
 #include "fixtures.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -171,13 +170,14 @@ static void *leave_things_behind(void *unused) {
 }
 
 TEST(an_ending_thread_frees_what_it_leaves_behind) {
-    size_t before = 0;
+    int64_t before = 0;
     for (int i = 0; i < 4000; i++) {
-        if (i == 1000) before = mallinfo2().uordblks;
+        note_progress();
+        if (i == 1000) before = heap_bytes();
         join(spawn(leave_things_behind, NULL));
         run_on_os_thread(leave_things_behind, NULL);
     }
-    CHECK_LT(mallinfo2().uordblks, before + 64 * KIB);
+    CHECK_LT(heap_bytes(), before + 64 * KIB);
 }
 
 TEST_ON(a_null_key_is_an_error, CARRIERS_1) {

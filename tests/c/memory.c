@@ -82,6 +82,7 @@ TEST_BOTH(threads_that_come_and_go_leave_nothing) {
 }
 
 static void leave_address_space(int64_t bytes) {
+    NEEDS_ADDRESS_LIMIT();
     struct rlimit limit;
     CHECK_OK(getrlimit(RLIMIT_AS, &limit));
     limit.rlim_cur = address_space_bytes() + bytes;

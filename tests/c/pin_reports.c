@@ -80,6 +80,7 @@ static void release(const weft_thread *threads, int count) {
 
 static void check_report(weft_fn body, const char *function, uint32_t kind, const char *call,
                          const char *cause) {
+    if (kind != WEFT_PIN_BUSY) NEEDS_BLOCKED_STACKS();
     listen("full");
     weft_thread thread = SPAWN(body, NULL, .name = AWKWARD);
     AWAIT(events > 0);
@@ -118,6 +119,7 @@ TEST_ON(a_busy_thread_shows_its_stack_when_it_next_waits, CARRIERS_2) {
 }
 
 TEST_ON(a_site_is_printed_once_and_ranked_by_time_lost, CARRIERS_2) {
+    NEEDS_BLOCKED_STACKS();
     listen("short");
     weft_thread threads[13] = {spawn(stuck_in_poll, NULL)};
     AWAIT(events == 1);
@@ -191,6 +193,7 @@ static void exit_at_the_first_pin(void) {
 }
 
 TEST_ON(a_report_is_not_lost_at_exit, CARRIERS_1) {
+    NEEDS_BLOCKED_STACKS();
     child_outcome outcome = run_child(exit_at_the_first_pin);
     CHECK_EXITED(outcome, 0);
     CHECK_CONTAINS(outcome.errors, "stuck_in_read");

@@ -122,6 +122,7 @@ TEST_BOTH(a_woken_thread_may_reuse_the_primitive_at_once) {
         memset(&group, 0xa5, sizeof group);
         CHECK_OK(join(waker));
         check_untouched((unsigned char *)&group, sizeof group);
+        note_progress();
     }
 }
 
@@ -150,6 +151,7 @@ TEST_BOTH(a_cond_may_be_freed_after_a_broadcast_that_races_timeouts) {
         memset(&cond, 0xa5, sizeof cond);
         for (int i = 0; i < 2; i++) CHECK_OK(join(threads[i]));
         check_untouched((unsigned char *)&cond, sizeof cond);
+        note_progress();
     }
 }
 

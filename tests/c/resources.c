@@ -175,6 +175,7 @@ TEST_ALONE(an_empty_heap_gives_errors_and_loses_no_thread) {
 
 /* From now on, any OS thread of the process that maps or unmaps memory kills it. */
 static void forbid_mapping(void) {
+    NEEDS_SECCOMP();
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 3, 0),
@@ -240,6 +241,7 @@ TEST_ON(reserved_stacks_outlast_a_rest, CARRIERS_2) {
 }
 
 TEST_ALONE(reserving_too_much_is_an_error) {
+    NEEDS_ADDRESS_LIMIT();
     CHECK_EQ(weft_reserve(NULL, SIZE_MAX, 0), -EAGAIN);
     CHECK_EQ(weft_reserve(NULL, 1, SIZE_MAX), -EINVAL);
     rlim_t most = address_space_bytes() + 1024 * MIB;

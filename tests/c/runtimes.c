@@ -196,13 +196,15 @@ static void cycle_runtimes(int count) {
 
 TEST_ON(a_thousand_runtimes_leave_nothing, CARRIERS_ALL) {
     int descriptors = descriptor_count();
+#ifdef M_ARENA_MAX
     /* With one arena, the heap's figures cover every OS thread, and its mappings do not vary. */
     CHECK(mallopt(M_ARENA_MAX, 1));
+#endif
     cycle_runtimes(50);
-    int64_t resident = resident_bytes(), heap = (int64_t)mallinfo2().uordblks, mappings = mapping_count();
+    int64_t resident = resident_bytes(), heap = heap_bytes(), mappings = mapping_count();
     cycle_runtimes(1000);
     CHECK_EQ(descriptor_count(), descriptors);
-    CHECK_LT((int64_t)mallinfo2().uordblks - heap, 16 * KIB);
+    CHECK_LT(heap_bytes() - heap, 16 * KIB);
     CHECK_LT(resident_bytes() - resident, 2 * MIB);
     CHECK_LT(mapping_count() - mappings, 50);
 }

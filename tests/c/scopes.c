@@ -1,7 +1,6 @@
 /* Scopes: policies, deadlines, limits, cancellation, and forks from other threads. */
 #include "fixtures.h"
 
-#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -333,9 +332,9 @@ TEST(a_child_can_be_named_cancelled_and_placed_in_another_runtime) {
 TEST(a_long_lived_scope_does_not_grow) {
     weft_scope *scope = open_scope(OPTIONS(.limit = 1000));
     fork_many(scope, 20000, give);
-    size_t before = mallinfo2().uordblks;
+    int64_t before = heap_bytes();
     fork_many(scope, 200000, give);
-    CHECK_LT(mallinfo2().uordblks, before + MIB);
+    CHECK_LT(heap_bytes(), before + MIB);
     CHECK_OK(weft_scope_close(scope));
 }
 

@@ -37,7 +37,10 @@ static void race_the_carriers_to_sleep(int rounds) {
     CHECK_EQ(woken, rounds);
 }
 
-TEST_ON(none_of_a_million_is_lost, CARRIERS_1) { race_the_carriers_to_sleep(1000000); }
+TEST_ON(none_of_a_million_is_lost, CARRIERS_1) {
+    SKIP_IF(is_emulated(), "it is too slow under qemu; the next case runs fewer rounds");
+    race_the_carriers_to_sleep(1000000);
+}
 
 TEST_ON(none_is_lost_on_any_runtime, CARRIERS_ALL | KERNEL_NEW | KERNEL_NO_MEMBARRIER) {
     race_the_carriers_to_sleep(30000);

@@ -43,6 +43,16 @@ void test_fail(const char *file, int line, const char *format, ...) {
     _exit(1);
 }
 
+static const char **why_skipped;
+
+void test_skips_go_to(const char **place) { why_skipped = place; }
+
+void test_skip(const char *reason) {
+    if (!why_skipped) FAIL("it cannot run here: %s", reason);
+    *why_skipped = reason;
+    _exit(0);
+}
+
 void test_check_str(const char *file, int line, const char *text, const char *expected) {
     if (strcmp(text, expected) != 0) test_fail(file, line, "expected \"%s\", got \"%s\"", expected, text);
 }
@@ -64,6 +74,7 @@ int occurrences(const char *text, const char *part) {
 }
 
 child_outcome run_child(void (*body)(void)) {
+    SKIP_IF(is_emulated() && os_thread_count() > 1, "qemu aborts after a fork of several OS threads");
     int log = new_log(), status;
     fflush(NULL);
     pid_t pid = fork();
@@ -76,8 +87,10 @@ child_outcome run_child(void (*body)(void)) {
         exit(0);
     }
     CHECK_EQ(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), pid);
+    char *errors = read_log(log), *emulators = strstr(errors, "qemu: uncaught target signal");
+    if (emulators) *emulators = 0;
     child_outcome outcome = {WIFEXITED(status) ? WEXITSTATUS(status) : -1,
-                             WIFSIGNALED(status) ? WTERMSIG(status) : 0, read_log(log)};
+                             WIFSIGNALED(status) ? WTERMSIG(status) : 0, errors};
     close(log);
     return outcome;
 }

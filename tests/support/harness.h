@@ -8,6 +8,8 @@
  *
  *     PROGRAM [TEXT]          the cases whose names contain TEXT; TEST_VERBOSE=1 lists them, with times
  *     PROGRAM --direct NAME   one case, in this process and with this environment, for a debugger
+ *
+ * With TEST_CARRIERS set, a case runs at one count only: that one if it can, and otherwise its first.
  */
 #ifndef WEFT_TEST_HARNESS_H
 #define WEFT_TEST_HARNESS_H
@@ -54,6 +56,18 @@ void note_progress(void);
 
 /* WEFT_CARRIERS as a number, or 0 if it is unset. */
 int test_carriers(void);
+
+/* Ends a case that cannot run here. The runner prints its name and the reason, and counts it. */
+#define SKIP_IF(condition, reason) ((condition) ? test_skip("" reason) : (void)0)
+__attribute__((noreturn)) void test_skip(const char *reason);
+void test_skips_go_to(const char **place);
+
+/* Whether qemu-user runs this program, as TEST_EMULATOR says. */
+bool is_emulated(void);
+
+#define NEEDS_SECCOMP() SKIP_IF(is_emulated(), "qemu has no seccomp")
+#define NEEDS_ADDRESS_LIMIT() SKIP_IF(is_emulated(), "qemu ignores RLIMIT_AS")
+#define NEEDS_BLOCKED_STACKS() SKIP_IF(is_emulated(), "/proc shows qemu's system call and registers")
 
 /* Checks. They work on any thread, and a failure ends the case's process. */
 
@@ -107,6 +121,7 @@ const char *captured_stderr(void);
 /* The process, as the kernel sees it */
 
 int64_t resident_bytes(void); /* with page tables */
+int64_t heap_bytes(void);     /* in use, from malloc */
 int64_t address_space_bytes(void);
 int mapping_count(void);
 int os_thread_count(void);

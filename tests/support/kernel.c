@@ -18,12 +18,14 @@ enum { GUARD_INSTALL = 102 };
 #define ALLOW BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 
 static void install(struct sock_filter *steps, int count) {
+    NEEDS_SECCOMP();
     struct sock_fprog program = {count, steps};
     CHECK_OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
     CHECK_OK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program));
 }
 
 void deny_guard_install(void) {
+    if (is_emulated()) return; /* qemu does not pass the advice on */
     struct sock_filter steps[] = {
         LOAD(nr), SKIP_UNLESS(SYS_madvise, 3), LOAD(args[2]), SKIP_UNLESS(GUARD_INSTALL, 1), REFUSE(EINVAL),
         ALLOW,

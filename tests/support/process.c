@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,11 +24,28 @@ static int64_t status_field(const char *label) {
     return atoll(strstr(text, label) + strlen(label));
 }
 
-int64_t resident_bytes(void) { return (status_field("\nVmRSS:") + status_field("\nVmPTE:")) * KIB; }
+int64_t resident_bytes(void) {
+    SKIP_IF(is_emulated(), "qemu's own memory is counted with the program's");
+    return (status_field("\nVmRSS:") + status_field("\nVmPTE:")) * KIB;
+}
+
+int64_t heap_bytes(void) {
+#ifdef __GLIBC__
+    return (int64_t)mallinfo2().uordblks;
+#else
+    test_skip("musl does not tell the size of its heap");
+#endif
+}
 
 int64_t address_space_bytes(void) { return status_field("\nVmSize:") * KIB; }
 
-int os_thread_count(void) { return (int)status_field("\nThreads:"); }
+bool is_emulated(void) {
+    const char *emulator = getenv("TEST_EMULATOR");
+    return emulator && *emulator;
+}
+
+/* qemu has one thread of its own. */
+int os_thread_count(void) { return (int)status_field("\nThreads:") - is_emulated(); }
 
 int mapping_count(void) {
     FILE *maps = fopen("/proc/self/maps", "re");

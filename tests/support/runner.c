@@ -40,12 +40,15 @@ static const kernel_choice KERNELS[] = {{KERNEL_NEW, "", NULL},
                                         {KERNEL_OLD, ", no MADV_GUARD_INSTALL", deny_guard_install},
                                         {KERNEL_NO_MEMBARRIER, ", no membarrier", deny_membarrier}};
 
+typedef enum verdict { PASSED, FAILED, SKIPPED } verdict;
+
 static test_case *cases, **cases_end = &cases;
 
 /* Shared with the case's process. */
 static struct {
     atomic_bool reached_end; /* so that a stray exit(0) is not taken for a pass */
     atomic_bool progressed;
+    const char *why_skipped; /* a literal, which a fork leaves at the same address */
 } * report;
 
 void test_add(const char *name, void (*body)(void), int where) {
@@ -63,6 +66,16 @@ void note_progress(void) { report->progressed = true; }
 int test_carriers(void) {
     const char *value = getenv("WEFT_CARRIERS");
     return value ? atoi(value) : 0;
+}
+
+/* The flags of the carrier counts at which a case runs. */
+static int chosen_carriers(const test_case *test) {
+    const char *only = getenv("TEST_CARRIERS");
+    if (!only || !*only) return test->where;
+    for (int c = 0; c < COUNT_OF(CARRIERS); c++)
+        if (test->where & CARRIERS[c].flag && CARRIERS[c].value && strcmp(CARRIERS[c].value, only) == 0)
+            return CARRIERS[c].flag;
+    return test->where & -test->where;
 }
 
 static void print_first_line(const char *folder, const char *name) {
@@ -116,9 +129,10 @@ static const char *await_case(pid_t pid) {
     return report->reached_end ? NULL : "it exited before its end";
 }
 
-static bool run_case(const test_case *test, const carrier_choice *carriers, const kernel_choice *kernel) {
+static verdict run_case(const test_case *test, const carrier_choice *carriers, const kernel_choice *kernel) {
     int64_t start = monotonic_now();
     report->reached_end = false;
+    report->why_skipped = NULL;
     fflush(NULL);
     pid_t pid = fork();
     CHECK_GE(pid, 0);
@@ -126,18 +140,22 @@ static bool run_case(const test_case *test, const carrier_choice *carriers, cons
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         CHECK_OK(carriers->value ? setenv("WEFT_CARRIERS", carriers->value, 1) : unsetenv("WEFT_CARRIERS"));
         CHECK_OK(unsetenv("WEFT_TRACE_PINNED"));
+        SKIP_IF(is_emulated() && kernel->flag == KERNEL_NEW && test->where & KERNEL_OLD,
+                "qemu lacks MADV_GUARD_INSTALL; the case runs without it");
         if (kernel->imitate) kernel->imitate();
         test->body();
         report->reached_end = true;
         exit(0);
     }
     const char *fault = await_case(pid), *verbose = getenv("TEST_VERBOSE");
-    if (fault || (verbose && *verbose))
-        printf("%s %s/%s (carriers: %s%s) in %.2f s%s%s\n", fault ? "FAILED" : "ok",
-               program_invocation_short_name, test->name, carriers->value ? carriers->value : "unset",
-               kernel->label, (double)(monotonic_now() - start) / SECOND, fault ? ": " : "",
-               fault ? fault : "");
-    return !fault;
+    static const char *const LABELS[] = {"ok", "FAILED", "SKIPPED"};
+    verdict result = report->why_skipped ? SKIPPED : fault ? FAILED : PASSED;
+    const char *why = result == SKIPPED ? report->why_skipped : fault;
+    if (why || (verbose && *verbose))
+        printf("%s %s/%s (carriers: %s%s) in %.2f s%s%s\n", LABELS[result], program_invocation_short_name,
+               test->name, carriers->value ? carriers->value : "unset", kernel->label,
+               (double)(monotonic_now() - start) / SECOND, why ? ": " : "", why ? why : "");
+    return result;
 }
 
 static int run_directly(const char *name) {
@@ -154,20 +172,22 @@ int main(int argc, char **argv) {
     CHECK(report != MAP_FAILED);
     if (argc == 3 && strcmp(argv[1], "--direct") == 0) return run_directly(argv[2]);
     if (argc > 2) FAIL("usage: %s [TEXT | --direct NAME]", argv[0]);
+    test_skips_go_to(&report->why_skipped);
     const char *wanted = argc == 2 ? argv[1] : "";
 
-    int runs = 0, passed = 0;
+    int runs = 0, counts[3] = {0};
     for (const test_case *test = cases; test; test = test->next) {
         if (!strstr(test->name, wanted)) continue;
         for (int k = 0; k < COUNT_OF(KERNELS); k++) {
             for (int c = 0; c < COUNT_OF(CARRIERS); c++) {
-                if (!(test->where & KERNELS[k].flag) || !(test->where & CARRIERS[c].flag)) continue;
+                if (!(test->where & KERNELS[k].flag) || !(chosen_carriers(test) & CARRIERS[c].flag)) continue;
                 runs++;
-                passed += run_case(test, &CARRIERS[c], &KERNELS[k]);
+                counts[run_case(test, &CARRIERS[c], &KERNELS[k])]++;
             }
         }
     }
     if (runs == 0) FAIL("no case of %s has \"%s\" in its name", program_invocation_short_name, wanted);
-    printf("%s: %d passed, %d failed\n", program_invocation_short_name, passed, runs - passed);
-    return passed != runs;
+    printf("%s: %d passed, %d failed", program_invocation_short_name, counts[PASSED], counts[FAILED]);
+    printf(counts[SKIPPED] ? ", %d skipped\n" : "\n", counts[SKIPPED]);
+    return counts[FAILED] != 0;
 }

@@ -84,7 +84,13 @@ impl OsThread {
         let mut fields = str::from_utf8(line).ok()?.split_whitespace();
         let call = fields.next()?.parse().ok().and_then(syscalls::Sysno::new).map(|call| call.name());
         let mut register = || usize::from_str_radix(fields.next_back()?.strip_prefix("0x")?, 16).ok();
-        let seen = look(Registers { pc: register()?, sp: register()?, fp: None });
+        let registers = Registers { pc: register()?, sp: register()?, fp: None };
+        // Under an emulator, the number and the registers are the emulator's.
+        #[cfg(target_arch = "aarch64")]
+        if call.is_some() && !follows_system_call(registers.pc) {
+            return None;
+        }
+        let seen = look(registers);
         (self.read("syscall", &mut again)? == line).then_some((call, seen))
     }
 
@@ -93,4 +99,12 @@ impl OsThread {
         write!(&mut path[..], "/proc/self/task/{}/{file}", self.id).ok()?;
         super::procfs::read_small(CStr::from_bytes_until_nul(&path).ok()?, buffer)
     }
+}
+
+#[cfg(target_arch = "aarch64")]
+fn follows_system_call(pc: usize) -> bool {
+    const SVC: [u8; 4] = 0xd400_0001u32.to_le_bytes();
+    let mut code = [0; 4];
+    super::peek::read(pc.wrapping_sub(code.len()), &mut code);
+    code == SVC
 }

@@ -12,6 +12,9 @@ const STACK_SIZE: usize = 2 << 20;
 /// Dropping it detaches the OS thread.
 pub struct JoinHandle(libc::pthread_t);
 
+// SAFETY: any OS thread may use the id, though some C libraries make it a pointer.
+unsafe impl Send for JoinHandle {}
+
 impl JoinHandle {
     pub fn join(self) {
         // SAFETY: the OS thread has been neither joined nor detached.
