@@ -16,9 +16,15 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 
-LIB_DIR := target/release
-LIB := $(LIB_DIR)/libweft.so
+# A cross build sets RUST_TARGET, and CC to a compiler for it. For musl, Rust makes no shared library.
+BUILD_DIR := target$(if $(RUST_TARGET),/$(RUST_TARGET))
+IS_MUSL := $(filter %-musl,$(RUST_TARGET))
+CARGO_OPTIONS := --release --target-dir target $(if $(IS_MUSL),,--workspace) \
+	$(if $(RUST_TARGET),--target $(RUST_TARGET) --config 'target.$(RUST_TARGET).linker="$(CC)"')
+LIB_DIR := $(BUILD_DIR)/release
 STATIC_LIB := $(LIB_DIR)/libweft.a
+SEALED_LIB := $(LIB_DIR)/sealed/libweft.a
+LIB := $(if $(IS_MUSL),$(STATIC_LIB),$(LIB_DIR)/libweft.so)
 HEADER := include/weft.h
 
 # How a program is built against the library. CFLAGS and CXXFLAGS are the user's to set.
@@ -27,7 +33,8 @@ CXXFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror
 COMPILE_C = $(CC) -std=c11 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) $(CFLAGS)
 COMPILE_CXX = $(CXX) -std=c++17 -pthread -Iinclude $(WARNINGS) $(CXXFLAGS)
-LINK_WEFT = -L$(LIB_DIR) -Wl,-rpath,'$(CURDIR)/$(LIB_DIR)' -Wl,--as-needed -lweft -lm -ldl
+LINK_SHARED = -L$(LIB_DIR) -Wl,-rpath,'$(CURDIR)/$(LIB_DIR)' -Wl,--as-needed -lweft -lm -ldl
+LINK_WEFT = $(if $(IS_MUSL),-static $(SEALED_LIB),$(LINK_SHARED))
 
 # $(call need,COMMAND,WHAT TO INSTALL), as a line of a recipe, stops with one line if COMMAND is missing.
 need = $(if $(shell command -v $(firstword $(1))),,$(error $(firstword $(1)) is missing: install $(2)))
@@ -41,9 +48,9 @@ sources = $(sort $(patsubst ./%,%,$(shell find . \( -name target -o -name .git \
 $(LIB): FORCE
 	$(call need,cargo,Rust 1.88 or later)
 	$(call need,$(CC),a C compiler)
-	@cargo build --release --workspace --target-dir target
+	@cargo build $(CARGO_OPTIONS)
 
-$(STATIC_LIB) $(HEADER): $(LIB) ;
+$(filter-out $(LIB),$(STATIC_LIB)) $(HEADER): $(LIB) ;
 
 include $(sort $(filter-out target/%,$(wildcard */*.mk bindings/*/*.mk)))
 

@@ -7,7 +7,8 @@ mod jni;
 
 use std::{env, fs, path::Path};
 
-const SONAME: &str = "libweft.so.0";
+/// Only a new major version may break the ABI.
+const SONAME: &str = concat!("libweft.so.", env!("CARGO_PKG_VERSION_MAJOR"));
 /// The C functions that `src/sys/unhooked.rs` replaces.
 const UNHOOKED: [&str; 7] =
     ["clock_nanosleep", "close", "nanosleep", "read", "sched_yield", "write", "writev"];

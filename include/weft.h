@@ -34,6 +34,14 @@
 #define errno (*weft_errno_location())
 
 /**
+ * The version of this header. weft_version gives that of the library.
+ */
+#define WEFT_VERSION "0.1.0"
+#define WEFT_VERSION_MAJOR 0
+#define WEFT_VERSION_MINOR 1
+#define WEFT_VERSION_PATCH 0
+
+/**
  * A host's name could not be looked up. Calls return it negated, like an errno value.
  */
 #define WEFT_ELOOKUP 4096
@@ -1786,6 +1794,11 @@ int weft_name(weft_thread thread, char *buf, size_t len);
  * Errors: -ESRCH; -EINVAL.
  */
 int weft_describe(weft_thread thread, char *buf, size_t len);
+
+/**
+ * The version of the library that is loaded, such as "1.2.3". WEFT_VERSION is that of this header.
+ */
+const char *weft_version(void);
 
 /**
  * Calls the dev.weft.NativeCallback whose handle is `callback`, and writes what it returns to `result`, unless

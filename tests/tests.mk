@@ -3,10 +3,10 @@
 #   make test-c ONLY=timers              one file; test-cpp works the same way
 #   make test-c ONLY=timers CASE=early   its cases whose names contain "early"
 
-TEST_DIR := target/tests
+TEST_DIR := $(BUILD_DIR)/tests
 HARNESS := $(patsubst tests/%.c,$(TEST_DIR)/%.o,$(wildcard tests/support/*.c))
 TEST_HEADERS := $(sort $(HEADER) $(wildcard include/*.hpp include/weft/*.hpp include/weft/*/*.hpp tests/support/*.h tests/support/*.hpp))
-TEST_INPUTS := $(HARNESS) $(TEST_HEADERS) $(LIB)
+TEST_INPUTS := $(HARNESS) $(TEST_HEADERS) $(LIB) $(if $(IS_MUSL),$(SEALED_LIB))
 
 # NAME-lto is NAME.c with link-time optimization, and NAME-static is NAME.c linked against libweft.a.
 C_TESTS := $(patsubst tests/c/%.c,%,$(wildcard tests/c/*.c)) switching-lto process-static
@@ -21,7 +21,7 @@ chosen_tests = $(addprefix $(TEST_DIR)/$(1)/,$(sort $(filter $(or $(ONLY),%),$(2
 # A recipe that runs all its prerequisites, and fails at the end if any of them did.
 define run_tests
 $(if $(ONLY),$(if $^,,$(error no test is named $(ONLY))))
-@status=0; for program in $^; do $$program $(CASE) || status=1; done; exit $$status
+@status=0; for program in $^; do $(TEST_EMULATOR) $$program $(CASE) || status=1; done; exit $$status
 endef
 
 .PHONY: test-c test-c-extra test-cpp test-cpp-clang
@@ -53,9 +53,9 @@ $(TEST_DIR)/c/%-lto: tests/c/%.c $(TEST_INPUTS)
 	@mkdir -p $(@D)
 	@$(COMPILE_C) -O2 -flto -Itests/support $< $(HARNESS) $(LINK_WEFT) $(LDLIBS) -o $@
 
-$(TEST_DIR)/c/%-static: tests/c/%.c $(TEST_INPUTS) $(STATIC_LIB)
+$(TEST_DIR)/c/%-static: tests/c/%.c $(TEST_INPUTS) $(SEALED_LIB)
 	@mkdir -p $(@D)
-	@$(COMPILE_C) -Itests/support $< $(HARNESS) $(STATIC_LIB) -lm -ldl $(LDLIBS) -o $@
+	@$(COMPILE_C) -Itests/support $< $(HARNESS) $(SEALED_LIB) -lm -ldl $(LDLIBS) -o $@
 
 define build_cpp_test
 $(call need,$(CXX),a C++ compiler)
@@ -90,8 +90,8 @@ $(LINKING)/linked.o: tests/linking/linked.c tests/support/harness.h
 $(LINKING)/shared $(LINKING)/static-libstdc++: $(LINKING)/linked.o $(LINKING)/juggle.o $(TEST_INPUTS)
 	@$(COMPILE_CXX) $(filter -static-%,-$(@F)) $(filter %.o,$^) $(LINK_WEFT) -o $@
 
-$(LINKING)/static: $(LINKING)/linked.o $(LINKING)/juggle.o $(TEST_INPUTS) $(STATIC_LIB)
-	@$(COMPILE_CXX) $(filter %.o,$^) $(STATIC_LIB) -lm -ldl -o $@
+$(LINKING)/static: $(LINKING)/linked.o $(LINKING)/juggle.o $(TEST_INPUTS) $(SEALED_LIB)
+	@$(COMPILE_CXX) $(filter %.o,$^) $(SEALED_LIB) -lm -ldl -o $@
 
 $(LINKING)/plugin.so: $(LINKING)/juggle.o $(LIB)
 	@$(COMPILE_CXX) -shared $< $(LINK_WEFT) -o $@

@@ -12,7 +12,15 @@ fn main() {
     }
     let stand_in = Path::new(&env::var("OUT_DIR").expect("cargo sets OUT_DIR")).join("stand-in.so");
     let built = Command::new(env::var("RUSTC_LINKER").as_deref().unwrap_or("cc"))
-        .args(["-shared", "-nostdlib", "-Wl,-soname,libweft.so.0", "-x", "c", "/dev/null", "-o"])
+        .args([
+            "-shared",
+            "-nostdlib",
+            concat!("-Wl,-soname,libweft.so.", env!("CARGO_PKG_VERSION_MAJOR")),
+            "-x",
+            "c",
+            "/dev/null",
+            "-o",
+        ])
         .arg(&stand_in)
         .status();
     assert!(built.is_ok_and(|status| status.success()), "the linker cannot make {}", stand_in.display());

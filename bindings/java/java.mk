@@ -20,7 +20,7 @@ JAVA_SOURCES := $(shell find $(JAVA_DIR)/src/main/java -name '*.java')
 JAVA_NATIVES := $(JAVA_DIR)/src/main/java/dev/weft/Native.java
 # Loader.java arrives at the same names.
 JAVA_PLATFORM := $(shell uname -s | tr A-Z a-z)-$(subst arm64,aarch64,$(shell uname -m))
-JAR_VERSION = $(shell sed -n '/^version = /{s/.*"\(.*\)".*/\1/p;q;}' Cargo.toml)
+JAR_VERSION = $(shell packaging/version.sh)
 JDK_BIN := $(if $(JAVA_HOME),$(JAVA_HOME)/bin/)
 JAVAC := $(JDK_BIN)javac --release 17 -encoding UTF-8 -Xlint:all -Werror
 NEED_JDK = $(call need,$(JDK_BIN)javac,JDK 17 or later)

@@ -1,4 +1,4 @@
-// Wherever a call takes a timeout, it takes any <chrono> duration or time point.
+// Wherever a call takes a timeout, it takes any `<chrono>` duration or time point.
 //
 //     auto deadline = weft::clock::now() + 1s;
 //     requests.send(request, 50ms);

@@ -30,6 +30,7 @@ mod select;
 mod socket;
 mod stack;
 mod thread;
+mod version;
 
 pub(crate) use convert::{status, store};
 pub(crate) use runtime::weft_stats;

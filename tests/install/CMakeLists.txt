@@ -1,0 +1,23 @@
+# A user's project. It takes weft from the git URL in FETCH, the folder in SUBDIRECTORY, or else an installation.
+cmake_minimum_required(VERSION 3.16)
+project(user C CXX)
+set(CMAKE_CXX_STANDARD 17)
+add_compile_options(-Wall -Wextra -Werror)
+add_link_options(-Wl,--as-needed)
+
+if(FETCH)
+    include(FetchContent)
+    FetchContent_Declare(weft GIT_REPOSITORY "${FETCH}" GIT_TAG main)
+    FetchContent_MakeAvailable(weft)
+elseif(SUBDIRECTORY)
+    add_subdirectory("${SUBDIRECTORY}" weft)
+else()
+    find_package(weft ${WANTED} REQUIRED)
+endif()
+
+add_executable(shared main.cpp)
+target_link_libraries(shared weft::weft)
+add_executable(static main.cpp)
+target_link_libraries(static weft::weft_static)
+add_executable(hooked hooked.c)
+target_link_libraries(hooked weft::hooks ${CMAKE_DL_LIBS})
