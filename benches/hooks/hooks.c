@@ -28,6 +28,7 @@ static atomic_int running;
 static int64_t last_end;
 static weft_fn client;
 static weft_socket ends[MOST_THREADS];
+static PGconn *databases[MOST_THREADS];
 
 static void *nap(void *index) {
     CHECK_OK(sleep(1));
@@ -78,10 +79,14 @@ static void *fetch_slowly(void *index) { return fetch("/slow?seconds=1&", index)
 static void *ask_nginx(void *index) { return fetch("/echo?", index); }
 
 static void *query_slowly(void *index) {
-    PGconn *connection = open_postgres(&host);
-    CHECK_EQ(ask_postgres(connection, "SELECT $1::int FROM pg_sleep(1)", (intptr_t)index), index);
-    PQfinish(connection);
+    int id = (intptr_t)index;
+    CHECK_EQ(ask_postgres(databases[id], "SELECT $1::int FROM pg_sleep(1)", id), id);
     return index;
+}
+
+static void *connect_and_query(void *index) {
+    databases[(intptr_t)index] = open_postgres(&host);
+    return query_slowly(index);
 }
 
 /* Even threads are clients, and odd ones their servers. */
@@ -109,8 +114,9 @@ static inline void *converse(void *index, bool is_hooked) {
 static void *echo_hooked(void *index) { return converse(index, true); }
 static void *echo_own(void *index) { return converse(index, false); }
 
-static const weft_fn CLIENTS[] = {nap,       read_late,    pop,         ask_redis, fetch_slowly,
-                                  ask_nginx, query_slowly, echo_hooked, echo_own};
+static const weft_fn CLIENTS[] = {nap,          read_late, pop,          ask_redis,
+                                  fetch_slowly, ask_nginx, query_slowly, connect_and_query,
+                                  echo_hooked,  echo_own};
 
 static void connect_ends(int count, bool blocking) {
     weft_socket listener = listen_on(LOOPBACK);
@@ -148,6 +154,7 @@ static figures run_here(int count, bool on_pthreads) {
     CHECK_OK(curl_global_init(CURL_GLOBAL_DEFAULT));
     if (client == read_late || client == echo_hooked || client == echo_own)
         connect_ends(count, client != echo_own);
+    for (int i = 0; client == query_slowly && i < count; i++) databases[i] = open_postgres(&host);
     int64_t start = monotonic_now(), cpu_before = cpu_time(), memory_before = resident_bytes(), memory = 0;
     int most_os_threads = 0;
     running = count;
@@ -156,7 +163,7 @@ static figures run_here(int count, bool on_pthreads) {
                              : weft_spawn(&threads[i], run_client, AS_POINTER(i)));
     for (; running > 0; os_sleep(20 * MS)) {
         int64_t grown = resident_bytes() - memory_before;
-        int others = os_thread_count() - (client == query_slowly && !on_pthreads ? helper_count() : 0);
+        int others = os_thread_count() - (client == connect_and_query && !on_pthreads ? helper_count() : 0);
         memory = grown > memory ? grown : memory;
         most_os_threads = others > most_os_threads ? others : most_os_threads;
     }
@@ -282,14 +289,16 @@ static void calls(void) {
 static void blpop(void) { waits("5000 BLPOPs", start_redis(), pop, 5000); }
 static void slow_curl(void) { waits("1000 transfers", start_nginx(), fetch_slowly, 1000); }
 static void pg_sleep(void) { waits("200 pg_sleeps", start_postgres(), query_slowly, 200); }
+static void pg_connect(void) { waits("200 with logins", start_postgres(), connect_and_query, 200); }
 static void redis(void) { requests("1000 on Redis", start_redis(), ask_redis, 1000, 100); }
 static void nginx(void) { requests("1000 on nginx", start_nginx(), ask_nginx, 1000, 30); }
 
 static const struct {
     const char *name;
     void (*measure)(void);
-} WORKLOADS[] = {{"idle", idle},   {"blpop", blpop}, {"slow_curl", slow_curl}, {"pg_sleep", pg_sleep},
-                 {"redis", redis}, {"nginx", nginx}, {"echo", echoes},         {"calls", calls}};
+} WORKLOADS[] = {{"idle", idle},         {"blpop", blpop},           {"slow_curl", slow_curl},
+                 {"pg_sleep", pg_sleep}, {"pg_connect", pg_connect}, {"redis", redis},
+                 {"nginx", nginx},       {"echo", echoes},           {"calls", calls}};
 
 int main(int argc, char **argv) {
     program = argv[0];
