@@ -13,6 +13,9 @@
  *   negative one is -EINVAL. One that runs out gives -ETIMEDOUT.
  * - In a cancelled thread, a call that takes a timeout gives -ECANCELED, unless it says otherwise.
  * - A NULL where an object is needed gives -EINVAL.
+ * - A call that this platform cannot make gives -ENOTSUP.
+ * - On Windows, errors are the values in errno.h, never Winsock's. A socket's descriptor is its SOCKET,
+ *   cast to int, and a file's is the C library's.
  * - An options struct begins with its own sizeof. A field left 0, or a NULL pointer to the struct,
  *   selects the default. A wrong size or an unknown flag gives -EINVAL.
  * - The default runtime starts at first use. If a WEFT_* variable has a bad value, a message on stderr
@@ -28,10 +31,19 @@
 
 /*
  * The C library lets compilers keep errno's address across calls, but a thread can come back from a wait
- * on another OS thread. This definition asks for the address each time.
+ * on another OS thread. This definition asks for the address each time. On Windows the C library's own does.
  */
+#ifndef _WIN32
 #undef errno
 #define errno (*weft_errno_location())
+#endif
+
+/*
+ * Windows's errno.h lacks this one. It has the value of WSAESHUTDOWN.
+ */
+#if defined(_WIN32) && !defined(ESHUTDOWN)
+#define ESHUTDOWN 10058
+#endif
 
 /**
  * The version of this header. weft_version gives that of the library.

@@ -12,6 +12,7 @@
 //!
 //! Every thread leaves through the same `call`, so the `ret` goes where the CPU expects it to.
 
+use crate::sys;
 use corosensei::stack::{Stack, StackPointer};
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 use std::mem::{self, ManuallyDrop};
@@ -34,6 +35,14 @@ unsafe impl Stack for Borrowed {
         // SAFETY: see above.
         unsafe { StackPointer::new_unchecked(self.0.start) }
     }
+
+    #[cfg(windows)]
+    fn teb_fields(&self) -> corosensei::stack::StackTebFields {
+        sys::stack::bounds(&self.0, super::stack::GUARD_SIZE)
+    }
+
+    #[cfg(windows)]
+    fn update_teb_fields(&mut self, _limit: usize, _guarantee: usize) {}
 }
 
 /// Suspends the caller and runs `body` on `stack`, with the caller's context. `body` returns the context to
@@ -53,8 +62,8 @@ pub unsafe fn leave(stack: Range<usize>, body: impl FnOnce(Context) -> (Context,
         move |way_back: &Way, ()| {
             let link = std::ptr::from_ref(way_back).cast::<std::cell::Cell<usize>>();
             // SAFETY: a `Yielder` is one word in a cell, which holds the parent's stack pointer and is all that
-            // `suspend` uses. Clearing it ends the chain of frame pointers, which would lead into the parent.
-            let (next, word) = body(Context(unsafe { &*link }.replace(0)));
+            // `suspend` uses. Cutting it ends the chain of frame pointers, which would lead into the parent.
+            let (next, word) = body(Context(unsafe { sys::stack::cut(&*link) }));
             // SAFETY: the word was a `Yielder`, and its parent is still suspended.
             unsafe { mem::transmute::<usize, Way>(next.0) }.suspend(word);
         },

@@ -40,7 +40,7 @@ impl Doorbell {
         let beacon = &mut self.0.lock().beacon;
         match beacon {
             Some(beacon) => Ok(beacon.descriptor()),
-            None => Ok(beacon.insert(Beacon::new(poller.descriptor())?).descriptor()),
+            None => Ok(beacon.insert(Beacon::new(poller.queue())?).descriptor()),
         }
     }
 

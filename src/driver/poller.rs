@@ -31,8 +31,8 @@ impl Poller {
         Ok(Self { queue: EdgeQueue::new()?, keys: Mutex::new(Vec::new()) })
     }
 
-    pub(super) fn descriptor(&self) -> Descriptor {
-        self.queue.descriptor()
+    pub(super) fn queue(&self) -> &EdgeQueue {
+        &self.queue
     }
 
     /// Claims the threads whose descriptors are ready. The caller must wake them.
@@ -119,6 +119,7 @@ impl Watch {
 
     /// `poller` is the one that it [is with](Self::is_with).
     pub fn widen(&mut self, poller: &Poller, interest: Interest) -> Result {
+        poller.queue.arm(self.key, interest)?;
         let interest = self.interest.with(interest);
         if interest != self.interest {
             poller.queue.modify(self.descriptor, self.key, interest)?;
@@ -133,7 +134,7 @@ impl Drop for Watch {
         let Some(poller) = self.poller.upgrade() else { return };
         let keys = poller.keys.lock();
         if keys[self.descriptor as usize] == self.key {
-            poller.queue.remove(self.descriptor);
+            poller.queue.remove(self.descriptor, self.key);
         }
     }
 }

@@ -8,7 +8,6 @@ use crate::sys::net::{self, Address, Transport};
 use crate::sys::{Errno, Result};
 use crate::wait::Timeout;
 use std::ffi::{c_char, c_int, c_void};
-use std::io::IoSlice;
 
 /// A socket's handle. 0 is never valid, and none is used twice: every call gives -EBADF for a closed one. The
 /// calls below can also give whatever error the system call of the same name does.
@@ -221,7 +220,7 @@ pub unsafe extern "C" fn weft_socket_writev(
         }
         // SAFETY: the header's rules.
         let mut slices = unsafe {
-            let slice = |buffer: &weft_buffer| array(buffer.data.cast(), buffer.len).map(IoSlice::new);
+            let slice = |buffer: &weft_buffer| array(buffer.data.cast(), buffer.len).and_then(net::buffer);
             collect(array(buffers, buffer_count)?.iter().map(slice))
         }?;
         let len = slices.iter().try_fold(0, |sum, slice| isize::checked_add_unsigned(sum, slice.len()));

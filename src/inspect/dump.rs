@@ -4,7 +4,7 @@ use super::census::Census;
 use crate::base::{Global, Signal};
 use crate::scheduler::{Carrier, Region};
 use crate::sys::unwind::Registers;
-use crate::sys::{Errno, Result, os_thread, process::print_text, sanitizer, signal};
+use crate::sys::{Result, os_thread, process::print_text, sanitizer, signal};
 use crate::thread::Handle;
 use std::ffi::c_int;
 use std::sync::OnceLock;
@@ -45,9 +45,7 @@ pub fn dump_on_signal(number: c_int) -> Result {
     extern "C" fn ask(_: c_int) {
         WANTED.get().map(Signal::raise);
     }
-    if !signal::is_free(number) {
-        return Err(Errno::INVAL);
-    }
+    signal::check(number)?;
     let (wanted, mut has_listener) = (WANTED.get_or_init(Signal::new), HAS_LISTENER.lock());
     if !*has_listener {
         os_thread::start("weft-dump".into(), move || {

@@ -1,6 +1,6 @@
 //! From code addresses to functions, files and lines.
 
-use crate::sys::image;
+use crate::sys::library;
 use serde::Serialize;
 use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
@@ -56,7 +56,13 @@ impl Symbols {
     pub fn resolve(&mut self, addresses: &[usize]) -> Frames {
         let each = |&address| self.0.entry(address).or_insert_with(|| look_up(address)).clone();
         let mut frames: Vec<_> = addresses.iter().flat_map(each).collect();
-        frames.pop_if(|last| last.function.as_ref().is_some_and(|name| name.ends_with("call_entry")));
+        let is_start = |frame: &Frame| {
+            frame
+                .function
+                .as_ref()
+                .is_some_and(|name| name.ends_with("dispatch::call_entry") || name == "call_entry")
+        };
+        frames.truncate(frames.iter().position(is_start).unwrap_or(frames.len()));
         Frames(frames)
     }
 }
@@ -70,11 +76,12 @@ impl Drop for Symbols {
 }
 
 fn look_up(address: usize) -> Vec<Frame> {
-    let origin = image::origin(address);
+    let (image, function) = library::names_of(address).unzip();
+    let place = image.zip(library::base_of(address));
     let bare = Frame {
         address: format!("{address:#x}"),
-        module: origin.as_ref().map(|origin| format!("{}+{:#x}", origin.image, origin.offset)),
-        function: origin.and_then(|origin| origin.symbol),
+        module: place.map(|(image, base)| format!("{image}+{:#x}", address - base)),
+        function: function.flatten(),
         file: None,
         line: None,
     };

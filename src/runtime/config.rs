@@ -50,7 +50,7 @@ impl Config {
 
 /// Starts what the environment asks for in the whole process, unless it has been started.
 fn start_inspection() -> Result {
-    let signal = variable("WEFT_DUMP_SIGNAL", "HUP, QUIT, USR1, USR2 or a signal's number", signal::parse)?;
+    let signal = variable("WEFT_DUMP_SIGNAL", signal::CHOICES, signal::parse)?;
     let typed = std::env::var_os("WEFT_TRACE").unwrap_or_default();
     let expand = |text: &str| text.trim().replace("%p", &std::process::id().to_string()).into();
     let path = typed.to_str().map_or_else(|| typed.clone(), expand);

@@ -3,7 +3,7 @@
 use super::{Carrier, Place, wake};
 use crate::context::{self, Context, Stack};
 use crate::sys::atomic::{Relaxed, bump};
-use crate::sys::cpu;
+use crate::sys::stack;
 use crate::thread::{self, Ending, Thread, flag};
 use std::ptr;
 
@@ -310,7 +310,7 @@ fn hold_guard(thread: &Thread) {
 
 #[inline(never)]
 fn call_entry(thread: &'static Thread) {
-    cpu::mark_outermost_frame();
+    stack::mark_outermost_frame();
     let entry = thread.entry.get().expect("a spawn sets the entry");
     // SAFETY: the spawner vouched for the function and its argument.
     let result = unsafe { entry(thread.value.get()) };

@@ -2,7 +2,7 @@
 
 use super::Carrier;
 use crate::context;
-use crate::sys::atomic::Relaxed;
+use crate::sys::{atomic::Relaxed, stack};
 use std::ptr;
 
 /// Left free below the carrier's suspended frames, for the red zone and the saved registers.
@@ -26,7 +26,7 @@ pub fn on_own_stack<T>(f: impl FnOnce() -> T) -> T {
     // the caller.
     unsafe {
         context::leave(top - NOMINAL_SIZE..top, |caller| {
-            result = Some(f());
+            result = Some(stack::as_part_of(carrier.home.stack_pointer(), f));
             (caller, 0)
         });
     }

@@ -11,7 +11,7 @@ pub const SECOND: i64 = 1_000_000_000;
 pub const NEVER: i64 = i64::MAX;
 
 pub(super) fn timespec(nanos: i64) -> Timespec {
-    Timespec { tv_sec: nanos / SECOND, tv_nsec: nanos % SECOND }
+    Timespec { tv_sec: nanos / SECOND, tv_nsec: (nanos % SECOND) as _ }
 }
 
 /// `None` for [`NEVER`].

@@ -1,5 +1,7 @@
 //! The one error type: an errno value.
 
+use super::os::errno as os;
+pub use os::location as errno_location;
 use std::ffi::{CStr, c_int};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,9 +29,11 @@ impl Errno {
     pub const NOMEM: Self = Self(libc::ENOMEM);
     pub const OVERFLOW: Self = Self(libc::EOVERFLOW);
     pub const NOTCONN: Self = Self(libc::ENOTCONN);
+    #[cfg_attr(target_os = "linux", allow(dead_code))]
+    pub const NOTSUP: Self = Self(libc::ENOTSUP);
     pub const PERM: Self = Self(libc::EPERM);
     pub const PIPE: Self = Self(libc::EPIPE);
-    pub const SHUTDOWN: Self = Self(libc::ESHUTDOWN);
+    pub const SHUTDOWN: Self = Self(os::ESHUTDOWN);
     pub const SRCH: Self = Self(libc::ESRCH);
     pub const TIMEDOUT: Self = Self(libc::ETIMEDOUT);
     /// The one error that is not the system's. It lies above all of those.
@@ -37,7 +41,6 @@ impl Errno {
 
     /// What it means when weft returns it.
     pub fn text(self) -> &'static CStr {
-        const HIGHEST: c_int = libc::EHWPOISON;
         match self {
             Self::CANCELED => c"the thread has been cancelled",
             Self::CHILD => c"the scope had no child that could succeed",
@@ -46,24 +49,20 @@ impl Errno {
             Self::SHUTDOWN => c"the runtime or scope takes no more threads",
             Self::SRCH => c"no such thread: the handle is stale or was never valid",
             Self::TIMEDOUT => c"timed out",
-            // Linux leaves these two numbers unused.
-            Self(..=0 | 41 | 58) => c"unknown error",
-            Self(code) if code > HIGHEST => c"unknown error",
-            // SAFETY: for a number that it knows, the C library returns static text.
-            Self(code) => unsafe { CStr::from_ptr(libc::strerror(code)) },
+            Self(code) => os::text(code).unwrap_or(c"unknown error"),
         }
     }
 }
 
 impl From<rustix::io::Errno> for Errno {
     fn from(error: rustix::io::Errno) -> Self {
-        Self(error.raw_os_error())
+        os::from_os(error.raw_os_error())
     }
 }
 
 impl From<std::io::Error> for Errno {
     fn from(error: std::io::Error) -> Self {
-        error.raw_os_error().map_or(Self::INVAL, Self)
+        error.raw_os_error().map_or(Self::INVAL, os::from_os)
     }
 }
 
@@ -71,10 +70,4 @@ impl From<std::collections::TryReserveError> for Errno {
     fn from(_: std::collections::TryReserveError) -> Self {
         Self::NOMEM
     }
-}
-
-/// Where the calling OS thread keeps C's `errno`.
-pub fn errno_location() -> *mut c_int {
-    // SAFETY: the call has no preconditions.
-    unsafe { libc::__errno_location() }
 }

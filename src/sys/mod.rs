@@ -5,11 +5,19 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 #[cfg(target_os = "linux")]
 use linux as os;
+#[cfg(target_os = "macos")]
+use macos as os;
+#[cfg(windows)]
+use windows as os;
 
 pub mod atomic;
 pub mod barrier;
@@ -22,6 +30,7 @@ pub mod net;
 pub mod os_thread;
 pub mod poll;
 pub mod process;
+mod queue;
 pub mod sanitizer;
 pub mod tls;
 #[cfg(target_os = "linux")]
@@ -29,4 +38,4 @@ mod unhooked;
 pub mod unwind;
 
 pub use errno::{Errno, Result, errno_location};
-pub use os::{beacon, exceptions, fault, file, image, peek, signal};
+pub use os::{beacon, exceptions, fault, file, library, peek, signal, stack};

@@ -1,12 +1,12 @@
 //! Learning from the kernel that descriptors are ready.
 
 use super::clock::{self, MILLISECOND, NEVER, time_until};
-use super::net::{Descriptor, OwnedDescriptor, borrow};
+use super::net::{Descriptor, OwnedDescriptor, borrow, number};
 pub use super::os::poll::EdgeQueue;
+use super::os::{self, bell};
 use super::{Errno, Result};
-use rustix::event::{EventfdFlags, PollFd, PollFlags, eventfd};
+use rustix::event::{PollFd, PollFlags};
 use smallvec::SmallVec;
-use std::os::fd::AsRawFd;
 
 /// A set of directions.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -66,7 +66,7 @@ impl Probe {
 pub fn probe(probes: &mut [Probe], nanos: Option<i64>) -> Result {
     // SAFETY: `Probe` is a transparent wrapper.
     let probes = unsafe { &mut *(std::ptr::from_mut(probes) as *mut [PollFd<'static>]) };
-    match rustix::event::poll(probes, nanos.map(clock::timespec).as_ref()) {
+    match os::poll::probe(probes, nanos) {
         Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
         Err(error) => Err(error.into()),
     }
@@ -78,30 +78,28 @@ pub struct Bell(Option<OwnedDescriptor>);
 impl Bell {
     /// A process that has no descriptor left gets a mute bell, whose waits are short instead.
     pub fn new() -> Self {
-        Self(eventfd(0, EventfdFlags::CLOEXEC).ok())
+        Self(bell::open().ok())
     }
 
     /// What [`Self::ring`] takes, unless it is mute. It is below 2³¹.
     pub fn number(&self) -> Option<u32> {
-        self.0.as_ref().map(|descriptor| descriptor.as_raw_fd() as u32)
+        self.0.as_ref().map(|descriptor| number(descriptor) as u32)
     }
 
     /// The bell's owner must [`Self::await_ring`] before it drops the bell.
     pub fn ring(number: u32) {
-        let _ = rustix::io::write(borrow(number as Descriptor), &1u64.to_ne_bytes());
+        bell::ring(number as Descriptor);
     }
 
     pub fn await_ring(&self) {
-        if let Some(descriptor) = &self.0 {
-            let _ = rustix::io::retry_on_intr(|| rustix::io::read(descriptor, &mut [0; 8]));
-        }
+        self.0.iter().for_each(bell::await_ring);
     }
 
     /// Blocks until it rings, a probe has an answer or `deadline` passes. It may return early.
     pub fn wait(&self, probes: impl Iterator<Item = Probe>, deadline: i64) {
         const MUTE_WAIT: i64 = 10 * MILLISECOND;
         let nanos = time_until(deadline);
-        let own = self.0.iter().map(|descriptor| Probe::new(descriptor.as_raw_fd(), Interest::READ));
+        let own = self.0.iter().map(|descriptor| Probe::new(number(descriptor), Interest::READ));
         let probes = &mut probes.chain(own).collect::<SmallVec<[Probe; 4]>>();
         let short = nanos.unwrap_or(NEVER).min(MUTE_WAIT);
         if probe(probes, if self.0.is_some() { nanos } else { Some(short) }).is_err() {

@@ -1,14 +1,8 @@
 //! The process as a whole: `fork` and stderr.
 
-pub use super::os::process::on_fork_in_child;
 use super::os::process::write_stderr;
+pub use super::os::process::{at_exit, on_fork_in_child};
 use std::fmt::{self, Write as _};
-
-/// Has `handler` called when the process exits in an orderly way.
-pub fn at_exit(handler: extern "C" fn()) {
-    // SAFETY: the library is never unloaded, so the handler stays valid.
-    unsafe { libc::atexit(handler) };
-}
 
 /// Writes whole lines to stderr.
 pub fn print_text(text: &str) {

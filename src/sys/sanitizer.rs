@@ -3,10 +3,26 @@
 //! Their entry points are weak references, which are null in a program that was built without them. So one build
 //! of weft serves both.
 
-use super::{cpu::ask_valgrind, image, memory::Pages, memory::page_size};
-use std::ffi::{c_char, c_int, c_uint, c_void};
+use super::{cpu::ask_valgrind, memory::Pages};
+use std::ffi::{c_char, c_int, c_uint};
 use std::{cell::Cell, ops::Range};
 
+#[cfg(target_os = "linux")]
+use super::os::{image::visit_thread_locals, memory::map_anew};
+#[cfg(not(target_os = "linux"))]
+fn visit_thread_locals(_: impl FnMut(Range<usize>)) {}
+#[cfg(not(target_os = "linux"))]
+unsafe fn map_anew(_: Range<usize>) {}
+
+/// Weak references are ELF's, and so the sanitizers are told only on Linux.
+#[cfg(not(target_os = "linux"))]
+macro_rules! weak {
+    ($($slot:ident = $symbol:literal: $type:ty;)*) => {
+        $(#[allow(non_upper_case_globals)] const $slot: Option<$type> = None;)*
+    };
+}
+
+#[cfg(target_os = "linux")]
 macro_rules! weak {
     ($($slot:ident = $symbol:literal: $type:ty;)*) => {
         std::arch::global_asm!(
@@ -170,7 +186,7 @@ impl Home {
         let os_thread = super::errno_location() as usize;
         if self.introduced.replace(os_thread) != os_thread {
             let why = c"a carrier's thread-locals".as_ptr();
-            image::visit_thread_locals(|range| benign(why, 0, range.start, range.len(), why));
+            visit_thread_locals(|range| benign(why, 0, range.start, range.len(), why));
         }
     }
 
@@ -196,13 +212,9 @@ fn switch_clocks(clocks: usize) {
 /// # Safety
 /// `stack` starts on a page boundary, and the pages that it touches are unused.
 pub unsafe fn renew_stack(stack: Range<usize>) {
-    let len = stack.len().next_multiple_of(page_size());
-    let flags =
-        libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED | libc::MAP_NORESERVE | libc::MAP_STACK;
-    let access = libc::PROT_READ | libc::PROT_WRITE;
     if finds_races() {
         // SAFETY: the caller's promise.
-        unseen(|| unsafe { libc::mmap(stack.start as *mut c_void, len, access, flags, -1, 0) });
+        unseen(|| unsafe { map_anew(stack) });
     }
 }
 

@@ -70,7 +70,10 @@ mod word {
     }
 }
 
-#[cfg(not(all(target_arch = "x86_64", target_os = "linux", not(loom))))]
+#[cfg(windows)]
+use super::os::tls as word;
+
+#[cfg(all(unix, not(all(target_arch = "x86_64", target_os = "linux", not(loom)))))]
 mod word {
     #[cfg(loom)]
     use loom::thread_local;

@@ -1,7 +1,8 @@
 //! Walking a stack from outside, on a copy.
 
 use super::cpu::{self, Call};
-use super::{image, memory::page_size, peek};
+use super::os::{image, stack};
+use super::{memory::page_size, peek};
 use framehop::{
     CacheNative, ExplicitModuleSectionInfo, FrameAddress, Module, UnwindRegsNative, UnwinderNative,
 };
@@ -67,7 +68,7 @@ impl StackCopy {
         copy.registers = Registers {
             fp: Some(copy.word(sp)?),
             pc: copy.word(sp + WORD)?,
-            sp: sp + cpu::SUSPENDED_WORDS * WORD,
+            sp: sp + (cpu::SUSPENDED_WORDS + stack::SAVED_WORDS) * WORD,
         };
         Some(copy)
     }
@@ -84,6 +85,14 @@ impl StackCopy {
         }
         Some(usize::from_ne_bytes(*self.bytes.get(offset..)?.first_chunk()?))
     }
+}
+
+/// The tables that say how to unwind one image's functions. They are copied, so that it may be unloaded.
+pub struct UnwindTables {
+    pub range: Range<usize>,
+    pub sections: ExplicitModuleSectionInfo<Vec<u8>>,
+    /// Where each starts, in order. They are only needed where the frame pointer can be unknown.
+    pub functions: Vec<usize>,
 }
 
 /// It remembers the images that it has met, so it should not be kept for long.
@@ -185,21 +194,8 @@ impl Unwinder {
             return true;
         }
         let tables = self.unknown.insert(address).then(|| image::unwind_tables(address)).flatten();
-        let Some(image::UnwindTables { range, index, frames }) = tables else { return false };
-        // After its header, the index holds pairs of 4-byte offsets: a function's, and its entry's.
-        let starts =
-            index.1.get(12..).unwrap_or_default().chunks_exact(8).filter_map(|pair| pair.first_chunk());
-        let starts = starts.map(|&offset| index.0.wrapping_add_signed(i32::from_ne_bytes(offset) as isize));
-        self.functions.push((range.clone(), starts.collect()));
-        let span = |(start, bytes): &(usize, Vec<u8>)| Some(*start as u64..(start + bytes.len()) as u64);
-        let sections = ExplicitModuleSectionInfo {
-            base_svma: range.start as u64,
-            eh_frame_hdr_svma: span(&index),
-            eh_frame_hdr: Some(index.1),
-            eh_frame_svma: span(&frames),
-            eh_frame: Some(frames.1),
-            ..Default::default()
-        };
+        let Some(UnwindTables { range, sections, functions }) = tables else { return false };
+        self.functions.push((range.clone(), functions));
         let (start, end) = (range.start as u64, range.end as u64);
         self.tables.add_module(Module::new(String::new(), start..end, start, sections));
         true

@@ -58,6 +58,7 @@ pub fn prefetch(address: usize) {
 }
 
 /// Makes unwinders stop at the calling function, which must not be inlined.
+#[cfg(unix)]
 #[inline(always)]
 pub fn mark_outermost_frame() {
     // SAFETY: this emits unwind information and no code.

@@ -1,12 +1,12 @@
 //! One descriptor for somebody else's event loop to watch.
 
-use crate::sys::Result;
 use crate::sys::clock::{NEVER, timespec};
 use crate::sys::net::{Descriptor, OwnedDescriptor, borrow, number};
+use crate::sys::{Result, poll::EdgeQueue};
 use rustix::event::{EventfdFlags, epoll, eventfd};
 use rustix::time::{self, Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags};
 
-/// It is readable once it has been lit, once its alarm has passed, and while the descriptor that it follows is.
+/// It is readable once it has been lit, once its alarm has passed, and while the queue that it follows has edges.
 pub struct Beacon {
     all: OwnedDescriptor,
     lamp: OwnedDescriptor,
@@ -15,11 +15,11 @@ pub struct Beacon {
 }
 
 impl Beacon {
-    pub fn new(followed: Descriptor) -> Result<Self> {
+    pub fn new(followed: &EdgeQueue) -> Result<Self> {
         let all = epoll::create(epoll::CreateFlags::CLOEXEC)?;
         let lamp = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
         let timer = time::timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::CLOEXEC)?;
-        for part in [number(&lamp), number(&timer), followed] {
+        for part in [number(&lamp), number(&timer), followed.descriptor()] {
             epoll::add(&all, borrow(part), epoll::EventData::new_u64(0), epoll::EventFlags::IN)?;
         }
         Ok(Self { all, lamp, timer, alarm: NEVER })

@@ -1,15 +1,9 @@
 //! The program and the libraries that are loaded.
 
+use crate::sys::unwind::UnwindTables;
+use framehop::ExplicitModuleSectionInfo;
 use std::ffi::{CStr, c_int, c_void};
 use std::{ops::ControlFlow, ops::Range, slice};
-
-/// The tables that say how to unwind one image's functions. They are copied, so that it may be unloaded.
-pub struct UnwindTables {
-    pub range: Range<usize>,
-    /// `.eh_frame_hdr` and `.eh_frame`, each with its address.
-    pub index: (usize, Vec<u8>),
-    pub frames: (usize, Vec<u8>),
-}
 
 pub(super) struct Image<'a>(pub &'a libc::dl_phdr_info);
 
@@ -78,7 +72,21 @@ impl Image<'_> {
         let start = (index.0 + 4).wrapping_add_signed(i32::from_ne_bytes([a, b, c, d]) as isize);
         let frames = copy(start..self.segment_at(start)?.end)?;
         let range = self.segments(libc::PT_LOAD).next()?.start..self.segments(libc::PT_LOAD).last()?.end;
-        Some(UnwindTables { range, index, frames })
+        // After its header, the index holds pairs of 4-byte offsets: a function's, and its entry's.
+        let starts =
+            index.1.get(12..).unwrap_or_default().chunks_exact(8).filter_map(|pair| pair.first_chunk());
+        let starts = starts.map(|&offset| index.0.wrapping_add_signed(i32::from_ne_bytes(offset) as isize));
+        let functions = starts.collect();
+        let span = |(start, bytes): &(usize, Vec<u8>)| Some(*start as u64..(start + bytes.len()) as u64);
+        let sections = ExplicitModuleSectionInfo {
+            base_svma: range.start as u64,
+            eh_frame_hdr_svma: span(&index),
+            eh_frame_hdr: Some(index.1),
+            eh_frame_svma: span(&frames),
+            eh_frame: Some(frames.1),
+            ..Default::default()
+        };
+        Some(UnwindTables { range, sections, functions })
     }
 }
 
@@ -114,26 +122,4 @@ pub fn visit_thread_locals(mut visit: impl FnMut(Range<usize>)) {
         }
         ControlFlow::Continue(())
     });
-}
-
-/// What the loader alone knows of an address.
-pub struct Origin {
-    pub image: String,
-    pub offset: usize,
-    pub symbol: Option<String>,
-}
-
-pub fn origin(address: usize) -> Option<Origin> {
-    // SAFETY: a zeroed record is valid. The call fills it in with null pointers or C strings.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let text = |text: *const _| CStr::from_ptr(text).to_string_lossy().into_owned();
-        (libc::dladdr(address as *const c_void, &mut info) != 0 && !info.dli_fname.is_null()).then(|| {
-            Origin {
-                image: text(info.dli_fname),
-                offset: address - info.dli_fbase as usize,
-                symbol: (!info.dli_sname.is_null()).then(|| text(info.dli_sname)),
-            }
-        })
-    }
 }

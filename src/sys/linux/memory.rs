@@ -1,7 +1,7 @@
 //! Mappings, and guards inside them.
 
-use crate::sys::{Errno, Result, memory::Pages};
-use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
+use crate::sys::{Result, memory::Pages};
+use rustix::mm::{self, Advice, MapFlags};
 use std::{sync::atomic::AtomicU8, sync::atomic::Ordering::Relaxed};
 
 pub use rustix::param::page_size;
@@ -9,33 +9,19 @@ pub use rustix::param::page_size;
 impl Pages {
     /// Maps zeroed memory that costs nothing until it is touched, and then one small page at a time.
     pub fn map_sparse(len: usize) -> Result<Self> {
-        Self::map(len, MapFlags::NORESERVE | MapFlags::STACK, Advice::LinuxNoHugepage)
+        Self::map_advised(len, MapFlags::NORESERVE | MapFlags::STACK, Advice::LinuxNoHugepage)
     }
 
     /// Maps zeroed memory that will be used from end to end.
     pub fn map_dense(len: usize) -> Result<Self> {
-        Self::map(len, MapFlags::empty(), Advice::LinuxHugepage)
+        Self::map_advised(len, MapFlags::empty(), Advice::LinuxHugepage)
     }
 
-    fn map(len: usize, flags: MapFlags, advice: Advice) -> Result<Self> {
-        let access = ProtFlags::READ | ProtFlags::WRITE;
-        // SAFETY: a new anonymous mapping overlaps nothing, and the advice leaves its contents alone.
-        unsafe {
-            let start = mm::mmap_anonymous(std::ptr::null_mut(), len, access, MapFlags::PRIVATE | flags)
-                .map_err(|_| Errno::NOMEM)?;
-            // A kernel without huge pages refuses, and needs no advice.
-            let _ = mm::madvise(start, len, advice);
-            Ok(Self { start: start as usize, len })
-        }
-    }
-
-    /// Fails only where the hole would take the process past its limit on mappings.
-    ///
-    /// # Safety
-    /// The caller mapped the pages, and nothing uses them.
-    pub unsafe fn unmap(self) -> Result {
-        // SAFETY: the caller's promise.
-        Ok(unsafe { mm::munmap(self.pointer(), self.len) }?)
+    fn map_advised(len: usize, flags: MapFlags, advice: Advice) -> Result<Self> {
+        let pages = Self::map(len, flags)?;
+        // SAFETY: the advice leaves the contents alone. A kernel without huge pages refuses, and needs none.
+        let _ = unsafe { mm::madvise(pages.pointer(), len, advice) };
+        Ok(pages)
     }
 
     /// Gives the memory back to the OS. The addresses and their guards stay.
@@ -45,17 +31,6 @@ impl Pages {
     pub unsafe fn discard(self) {
         // SAFETY: the caller's promise. Locked pages are refused, and stay as the program asked.
         let _ = unsafe { mm::madvise(self.pointer(), self.len, Advice::LinuxDontNeed) };
-    }
-
-    /// Forbids or allows access. A forbidden range splits its mapping in three.
-    ///
-    /// # Safety
-    /// As for [`Self::unmap`].
-    pub unsafe fn set_accessible(self, accessible: bool) -> Result {
-        let access =
-            if accessible { MprotectFlags::READ | MprotectFlags::WRITE } else { MprotectFlags::empty() };
-        // SAFETY: the caller's promise.
-        Ok(unsafe { mm::mprotect(self.pointer(), self.len, access) }?)
     }
 
     /// Forbids access for good without splitting the mapping, if the kernel can (Linux 6.13).
@@ -97,4 +72,16 @@ pub fn mapping_limit() -> usize {
     super::procfs::read_small(c"/proc/sys/vm/max_map_count", &mut buffer)
         .and_then(|text| str::from_utf8(text).ok()?.trim().parse().ok())
         .unwrap_or(KERNEL_DEFAULT)
+}
+
+/// Maps over the pages that `range` touches, in a way that ThreadSanitizer sees.
+///
+/// # Safety
+/// It starts on a page boundary, and those pages are unused.
+pub unsafe fn map_anew(range: std::ops::Range<usize>) {
+    let len = range.len().next_multiple_of(page_size());
+    let flags =
+        libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED | libc::MAP_NORESERVE | libc::MAP_STACK;
+    // SAFETY: the caller's promise.
+    unsafe { libc::mmap(range.start as *mut _, len, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
 }

@@ -1,15 +1,15 @@
 //! Edges from epoll.
 
+use crate::sys::Result;
 use crate::sys::net::{Descriptor, borrow};
 use crate::sys::poll::{Edge, Interest};
-use crate::sys::{Result, clock::time_until};
+use crate::sys::queue::{BATCH, Queue};
+pub use crate::sys::unix::net::probe;
 use rustix::buffer::spare_capacity;
 use rustix::event::{Timespec, epoll};
 use std::os::fd::AsRawFd;
-use std::sync::{Mutex, PoisonError};
-use std::{num::NonZeroUsize, time::Duration};
+use std::time::Duration;
 
-const BATCH: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 /// The key that `polling` keeps for its own events.
 const RESERVED_KEY: u64 = usize::MAX as u64;
 
@@ -17,11 +17,7 @@ const RESERVED_KEY: u64 = usize::MAX as u64;
 ///
 /// `polling` spends five system calls on a wait that does not block, and neither asks for nor shows `EPOLLRDHUP`.
 /// So registering and [`Self::poll`] go straight to its descriptor.
-pub struct EdgeQueue {
-    poller: polling::Poller,
-    /// Held by the one OS thread that is taking events.
-    buffers: Mutex<(polling::Events, Vec<epoll::Event>)>,
-}
+pub struct EdgeQueue(Queue<Vec<epoll::Event>>);
 
 // SAFETY: only the pointer type in an event's key prevents these, and keys here are numbers.
 unsafe impl Send for EdgeQueue {}
@@ -30,13 +26,12 @@ unsafe impl Sync for EdgeQueue {}
 
 impl EdgeQueue {
     pub fn new() -> Result<Self> {
-        let buffers = (polling::Events::with_capacity(BATCH), Vec::with_capacity(BATCH.get()));
-        Ok(Self { poller: polling::Poller::new()?, buffers: Mutex::new(buffers) })
+        Queue::new(Vec::with_capacity(BATCH.get())).map(Self)
     }
 
     /// It is readable while there are edges.
-    pub fn descriptor(&self) -> Descriptor {
-        self.poller.as_raw_fd()
+    pub(super) fn descriptor(&self) -> Descriptor {
+        self.0.poller.as_raw_fd()
     }
 
     fn flags(interest: Interest) -> epoll::EventFlags {
@@ -47,32 +42,36 @@ impl EdgeQueue {
         flags
     }
 
-    /// A descriptor that is ready already gives an edge. Fails with `EXIST` if it has been added before.
     pub fn add(&self, descriptor: Descriptor, key: u64, interest: Interest) -> Result {
         let key = epoll::EventData::new_u64(key);
-        Ok(epoll::add(&self.poller, borrow(descriptor), key, Self::flags(interest))?)
+        Ok(epoll::add(&self.0.poller, borrow(descriptor), key, Self::flags(interest))?)
     }
 
     pub fn modify(&self, descriptor: Descriptor, key: u64, interest: Interest) -> Result {
         let key = epoll::EventData::new_u64(key);
-        Ok(epoll::modify(&self.poller, borrow(descriptor), key, Self::flags(interest))?)
+        Ok(epoll::modify(&self.0.poller, borrow(descriptor), key, Self::flags(interest))?)
     }
 
-    pub fn remove(&self, descriptor: Descriptor) {
+    /// A registration lasts.
+    #[inline(always)]
+    pub fn arm(&self, _key: u64, _interest: Interest) -> Result {
+        Ok(())
+    }
+
+    pub fn remove(&self, descriptor: Descriptor, _key: u64) {
         // It fails only if the program has closed the descriptor, which has the same effect.
-        let _ = self.poller.delete(borrow(descriptor));
+        let _ = self.0.poller.delete(borrow(descriptor));
     }
 
-    /// Reports what is ready, unless another OS thread is taking events. This may use up an interrupt.
     pub fn poll(&self, mut report: impl FnMut(Edge)) {
         use epoll::EventFlags as Flags;
-        let Ok(mut buffers) = self.buffers.try_lock() else { return };
+        let Ok(mut buffers) = self.0.buffers.try_lock() else { return };
         let (portable, events) = &mut *buffers;
-        let _ = epoll::wait(&self.poller, spare_capacity(events), Some(&Timespec::default()));
+        let _ = epoll::wait(&self.0.poller, spare_capacity(events), Some(&Timespec::default()));
         for epoll::Event { flags, data, .. } in events.drain(..) {
             if data.u64() == RESERVED_KEY {
                 // Only a wait of its own makes `polling` arm its notifier again.
-                self.take(portable, Some(Duration::ZERO), &mut report);
+                self.0.take(portable, Some(Duration::ZERO), &mut report);
                 continue;
             }
             let read = flags.intersects(!Flags::OUT);
@@ -82,29 +81,11 @@ impl EdgeQueue {
         }
     }
 
-    /// Blocks until an edge, an interrupt or `deadline`. `is_called_off` is asked once nobody else can use up an
-    /// interrupt.
     pub fn wait(&self, deadline: i64, is_called_off: impl FnOnce() -> bool, report: impl FnMut(Edge)) {
-        let mut buffers = self.buffers.lock().unwrap_or_else(PoisonError::into_inner);
-        if !is_called_off() {
-            let timeout = time_until(deadline).map(|nanos| Duration::from_nanos(nanos as u64));
-            self.take(&mut buffers.0, timeout, report);
-        }
+        self.0.wait(deadline, is_called_off, report);
     }
 
-    fn take(&self, events: &mut polling::Events, timeout: Option<Duration>, report: impl FnMut(Edge)) {
-        events.clear();
-        let _ = self.poller.wait(events, timeout);
-        let edge = |event: polling::Event| Edge {
-            key: event.key as u64,
-            ready: Interest::new(event.readable, event.writable),
-            plain: false,
-        };
-        events.iter().map(edge).for_each(report);
-    }
-
-    /// Ends the current or the next [`Self::wait`].
     pub fn interrupt(&self) {
-        let _ = self.poller.notify();
+        self.0.interrupt();
     }
 }

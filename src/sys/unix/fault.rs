@@ -4,9 +4,15 @@ use crate::sys::memory::Pages;
 use std::ffi::{c_int, c_void};
 use std::{mem, ptr, sync::OnceLock};
 
+/// The signals that an access to a guard can raise.
+#[cfg(target_os = "linux")]
+const FAULTS: [c_int; 1] = [libc::SIGSEGV];
+#[cfg(target_os = "macos")]
+const FAULTS: [c_int; 2] = [libc::SIGSEGV, libc::SIGBUS];
+
 struct Chain {
     is_fatal: fn(address: usize) -> bool,
-    previous: libc::sigaction,
+    previous: [libc::sigaction; FAULTS.len()],
 }
 
 static CHAIN: OnceLock<Chain> = OnceLock::new();
@@ -18,28 +24,30 @@ pub fn install(is_fatal: fn(address: usize) -> bool) {
     let chain = CHAIN.get_or_init(|| {
         first = true;
         // SAFETY: a zeroed `sigaction` is valid, and the call only fills it in.
-        unsafe {
+        let previous = FAULTS.map(|signal| unsafe {
             let mut previous = mem::zeroed();
-            libc::sigaction(libc::SIGSEGV, ptr::null(), &mut previous);
-            Chain { is_fatal, previous }
-        }
+            libc::sigaction(signal, ptr::null(), &mut previous);
+            previous
+        });
+        Chain { is_fatal, previous }
     });
-    if first {
+    for (signal, mut action) in FAULTS.into_iter().zip(chain.previous).filter(|_| first) {
         // The previous handler runs inside ours, so ours takes its mask and the flags that it relies on.
-        let mut action = chain.previous;
         action.sa_sigaction = handle as *const () as usize;
         action.sa_flags &= libc::SA_NODEFER | libc::SA_RESTART;
         action.sa_flags |= libc::SA_SIGINFO | libc::SA_ONSTACK;
         // SAFETY: `handle` has the signature that SA_SIGINFO asks for.
-        unsafe { libc::sigaction(libc::SIGSEGV, &action, ptr::null_mut()) };
+        unsafe { libc::sigaction(signal, &action, ptr::null_mut()) };
     }
 }
 
 unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let Some(Chain { is_fatal, previous }) = CHAIN.get() else { return };
+    let previous = &previous[FAULTS.iter().position(|&fault| fault == signal).unwrap_or(0)];
     // SAFETY: the kernel passes a valid `info`. The previous handler has the signature that its flags say.
     unsafe {
-        let sent = (*info).si_code <= 0;
+        // macOS numbers the senders from 0x10001.
+        let sent = !(1..0x10000).contains(&(*info).si_code);
         let ours = !sent && is_fatal((*info).si_addr() as usize);
         match previous.sa_sigaction {
             libc::SIG_IGN if sent => {}
@@ -71,12 +79,12 @@ pub struct HandlerStack {
     were_faults_blocked: bool,
 }
 
-/// Blocks or unblocks SIGSEGV, and says whether it was blocked.
+/// Blocks or unblocks the faults, and says whether they were blocked.
 fn mask_faults(how: c_int) -> bool {
     // SAFETY: a zeroed set is an empty one.
     unsafe {
         let (mut faults, mut before) = (mem::zeroed(), mem::zeroed());
-        libc::sigaddset(&mut faults, libc::SIGSEGV);
+        FAULTS.into_iter().for_each(|signal| _ = libc::sigaddset(&mut faults, signal));
         libc::pthread_sigmask(how, &faults, &mut before);
         libc::sigismember(&before, libc::SIGSEGV) == 1
     }
@@ -90,6 +98,10 @@ impl HandlerStack {
         let mut previous = libc::stack_t { ss_sp: ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };
         // SAFETY: the caller's promise.
         unsafe { libc::sigaltstack(&stack, &mut previous) };
+        if cfg!(target_os = "macos") && previous.ss_flags & libc::SS_DISABLE != 0 {
+            // It checks the size even of a stack that is being turned off.
+            previous.ss_size = libc::SIGSTKSZ;
+        }
         // A blocked SIGSEGV would end the process without the handler.
         Self { previous, were_faults_blocked: mask_faults(libc::SIG_UNBLOCK) }
     }

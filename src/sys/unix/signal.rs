@@ -3,6 +3,8 @@
 use crate::sys::{Errno, Result};
 use std::ffi::c_int;
 
+pub const CHOICES: &str = "HUP, QUIT, USR1, USR2 or a signal's number";
+
 /// From a number, or from a name in lower case, with or without `sig`.
 pub fn parse(text: &str) -> Option<c_int> {
     let number = match text.strip_prefix("sig").unwrap_or(text) {
@@ -12,14 +14,17 @@ pub fn parse(text: &str) -> Option<c_int> {
         "usr2" => libc::SIGUSR2,
         _ => text.parse().ok()?,
     };
-    is_free(number).then_some(number)
+    check(number).ok().map(|()| number)
 }
 
-/// Whether a handler can take it, and then let the program go on.
-pub fn is_free(number: c_int) -> bool {
+/// Fails unless a handler can take it, and then let the program go on.
+pub fn check(number: c_int) -> Result {
     use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSTOP, SIGSYS};
     let is_fatal = [SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV, SIGSTOP, SIGSYS].contains(&number);
-    !is_fatal && ((1..32).contains(&number) || (libc::SIGRTMIN()..=libc::SIGRTMAX()).contains(&number))
+    let exists = (1..32).contains(&number);
+    #[cfg(target_os = "linux")]
+    let exists = exists || (libc::SIGRTMIN()..=libc::SIGRTMAX()).contains(&number);
+    if exists && !is_fatal { Ok(()) } else { Err(Errno::INVAL) }
 }
 
 /// `handler` may only do what is safe in a signal handler.

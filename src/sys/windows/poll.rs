@@ -1,0 +1,122 @@
+//! Edges from a completion port.
+//!
+//! Windows only answers one question at a time: is this socket ready, now or later? So each waiter *arms* its
+//! direction, and an answer disarms the directions that it names and asks again about the rest. A direction that is
+//! ready when it is armed gives an edge at once, so none is missed while it is disarmed.
+
+use crate::sys::atomic::{AtomicBool, Mutex, SeqCst, fence};
+use crate::sys::net::{Descriptor, borrow};
+use crate::sys::poll::{Edge, Interest};
+use crate::sys::queue::{Queue, event, refusal};
+use crate::sys::{Errno, Result, clock};
+use rustix::event::{PollFd, Timespec};
+use std::collections::HashMap;
+
+pub struct EdgeQueue {
+    queue: Queue<()>,
+    /// By key.
+    armed: Mutex<HashMap<u64, (Descriptor, Interest)>>,
+    is_waiting: AtomicBool,
+}
+
+impl EdgeQueue {
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            queue: Queue::new(())?,
+            armed: Mutex::new(HashMap::new()),
+            is_waiting: AtomicBool::new(false),
+        })
+    }
+
+    pub fn add(&self, descriptor: Descriptor, key: u64, interest: Interest) -> Result {
+        let mut armed = self.armed.lock();
+        armed.try_reserve(1)?;
+        // SAFETY: a socket that the program closes too early only loses its registration.
+        match unsafe { self.queue.poller.add(&borrow(descriptor), event(key, interest)) }.map_err(refusal) {
+            Err(Errno(libc::ENOTSOCK)) => return Err(Errno::BADF),
+            result => result?,
+        }
+        armed.insert(key, (descriptor, interest));
+        self.submit();
+        Ok(())
+    }
+
+    /// [`Self::arm`] does all that is needed.
+    pub fn modify(&self, _descriptor: Descriptor, _key: u64, _interest: Interest) -> Result {
+        Ok(())
+    }
+
+    pub fn arm(&self, key: u64, interest: Interest) -> Result {
+        let mut all = self.armed.lock();
+        let (descriptor, armed) = all.get_mut(&key).ok_or(Errno::BADF)?;
+        if armed.with(interest) != *armed {
+            self.queue.poller.modify(borrow(*descriptor), event(key, armed.with(interest)))?;
+            *armed = armed.with(interest);
+            self.submit();
+        }
+        Ok(())
+    }
+
+    /// `polling` puts a change off until the next wait if it sees none under way, and so can miss one that is just
+    /// beginning. That wait has to begin again.
+    fn submit(&self) {
+        // Pairs with the store in `wait`.
+        fence(SeqCst);
+        if self.is_waiting.load(SeqCst) {
+            self.interrupt();
+        }
+    }
+
+    pub fn remove(&self, descriptor: Descriptor, key: u64) {
+        let mut armed = self.armed.lock();
+        armed.remove(&key);
+        let _ = self.queue.poller.delete(borrow(descriptor));
+    }
+
+    fn disarm(&self, edge: Edge) -> Edge {
+        if let Some((descriptor, armed)) = self.armed.lock().get_mut(&edge.key) {
+            armed.0 &= !edge.ready.0;
+            if *armed != Interest::NONE {
+                let _ = self.queue.poller.modify(borrow(*descriptor), event(edge.key, *armed));
+            }
+        }
+        edge
+    }
+
+    pub fn poll(&self, mut report: impl FnMut(Edge)) {
+        self.queue.poll(|edge| report(self.disarm(edge)));
+    }
+
+    pub fn wait(&self, deadline: i64, is_called_off: impl FnOnce() -> bool, mut report: impl FnMut(Edge)) {
+        self.is_waiting.store(true, SeqCst);
+        self.queue.wait(deadline, is_called_off, |edge| report(self.disarm(edge)));
+        self.is_waiting.store(false, SeqCst);
+    }
+
+    pub fn interrupt(&self) {
+        self.queue.interrupt();
+    }
+}
+
+impl Drop for EdgeQueue {
+    /// A question holds a handle until its answer has been taken, even the answer that it was cancelled.
+    fn drop(&mut self) {
+        let sockets = std::mem::take(&mut *self.armed.lock());
+        sockets.values().for_each(|&(descriptor, _)| _ = self.queue.poller.delete(borrow(descriptor)));
+        (0..=sockets.len() / crate::sys::queue::BATCH.get() + 1).for_each(|_| self.queue.poll(|_| {}));
+    }
+}
+
+/// `WSAPoll` refuses a list without a socket in it.
+pub fn probe(probes: &mut [PollFd<'_>], nanos: Option<i64>) -> rustix::io::Result<usize> {
+    const LONGEST: i64 = 1000 * clock::SECOND;
+    let timeout: Option<Timespec> = nanos.map(|nanos| clock::timespec(nanos.min(LONGEST)));
+    if probes.is_empty() {
+        clock::pause(nanos.unwrap_or(LONGEST).min(LONGEST));
+        return Ok(0);
+    }
+    match rustix::event::poll(probes, timeout.as_ref()) {
+        Err(rustix::io::Errno::NOTSOCK) => Err(rustix::io::Errno::BADF),
+        result => result,
+    }
+}
