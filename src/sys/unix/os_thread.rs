@@ -2,18 +2,18 @@
 
 use crate::sys::{Errno, Result};
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 /// A function that OS threads can ask to have called when they end. `exit` does not call it.
 pub struct AtExit {
     function: unsafe extern "C" fn(*mut c_void),
     /// One more than the key, or 0. A lock here could be left held by a `fork`.
-    key: AtomicU64,
+    key: AtomicUsize,
 }
 
 impl AtExit {
     pub const fn new(function: unsafe extern "C" fn(*mut c_void)) -> Self {
-        Self { function, key: AtomicU64::new(0) }
+        Self { function, key: AtomicUsize::new(0) }
     }
 
     /// `argument` is not null.
@@ -24,11 +24,11 @@ impl AtExit {
             if self.key.load(SeqCst) == 0 {
                 let mut key = 0;
                 check(libc::pthread_key_create(&mut key, Some(self.function)))?;
-                if self.key.compare_exchange(0, key as u64 + 1, SeqCst, SeqCst).is_err() {
+                if self.key.compare_exchange(0, key as usize + 1, SeqCst, SeqCst).is_err() {
                     libc::pthread_key_delete(key);
                 }
             }
-            check(libc::pthread_setspecific((self.key.load(SeqCst) - 1) as libc::pthread_key_t, argument))
+            check(libc::pthread_setspecific((self.key.load(SeqCst) - 1) as _, argument))
         }
     }
 }
