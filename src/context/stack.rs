@@ -11,7 +11,7 @@
 use super::slab::Slab;
 use crate::base::Links;
 use crate::sys::memory::{Pages, page_size};
-use crate::sys::{Errno, Result, sanitizer::KnownStack};
+use crate::sys::{Errno, Result, sanitizer::KnownStack, stack};
 use std::ops::Range;
 use std::sync::atomic::AtomicU8;
 
@@ -34,7 +34,7 @@ impl SizeClass {
         if bytes > Self::LARGEST {
             return Err(Errno::INVAL);
         }
-        Ok(Self(bytes.div_ceil(Self::SMALLEST).next_power_of_two().ilog2() as u8))
+        Ok(Self(bytes.max(stack::LEAST_BYTES).div_ceil(Self::SMALLEST).next_power_of_two().ilog2() as u8))
     }
 
     pub(super) fn all() -> impl Iterator<Item = Self> {

@@ -47,8 +47,8 @@ pub struct weft_spawn_options {
     pub flags: u32,
     /// It is copied.
     pub name: *const c_char,
-    /// Rounded up to a power of two from 16 KiB to 1 GiB. The default is 256 KiB. Only pages that the thread
-    /// touches take memory.
+    /// Rounded up to a power of two from 16 KiB (64 on Windows) to 1 GiB. The default is 256 KiB.
+    /// Only pages that the thread touches take memory.
     pub stack_size: usize,
     /// The default is the caller's own runtime, or else the default one.
     pub runtime: *mut weft_runtime,

@@ -57,7 +57,7 @@ impl Probe {
         match self.0.revents() {
             flags if flags.contains(PollFlags::NVAL) => Err(Errno::BADF),
             flags if flags.intersects(PollFlags::ERR | PollFlags::HUP) => Ok(asked),
-            flags => Ok(Interest::new(flags.contains(PollFlags::IN), flags.contains(PollFlags::OUT))),
+            flags => Ok(Interest::new(flags.intersects(PollFlags::IN), flags.intersects(PollFlags::OUT))),
         }
     }
 }

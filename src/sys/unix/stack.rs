@@ -6,6 +6,8 @@ use std::cell::Cell;
 /// How many words a suspended stack has for the OS, above those for the CPU.
 pub const SAVED_WORDS: usize = 0;
 
+pub const LEAST_BYTES: usize = 0;
+
 /// Returns the stack pointer in corosensei's `link`, and makes unwinders stop instead of following it.
 #[inline(always)]
 pub unsafe fn cut(link: &Cell<usize>) -> usize {

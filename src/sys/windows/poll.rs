@@ -4,7 +4,7 @@
 //! direction, and an answer disarms the directions that it names and asks again about the rest. A direction that is
 //! ready when it is armed gives an edge at once, so none is missed while it is disarmed.
 
-use crate::sys::atomic::{AtomicBool, Mutex, SeqCst, fence};
+use crate::sys::atomic::{AtomicUsize, Mutex, SeqCst, fence};
 use crate::sys::net::{Descriptor, borrow};
 use crate::sys::poll::{Edge, Interest};
 use crate::sys::queue::{Queue, event, refusal};
@@ -16,16 +16,12 @@ pub struct EdgeQueue {
     queue: Queue<()>,
     /// By key.
     armed: Mutex<HashMap<u64, (Descriptor, Interest)>>,
-    is_waiting: AtomicBool,
+    waiters: AtomicUsize,
 }
 
 impl EdgeQueue {
     pub fn new() -> Result<Self> {
-        Ok(Self {
-            queue: Queue::new(())?,
-            armed: Mutex::new(HashMap::new()),
-            is_waiting: AtomicBool::new(false),
-        })
+        Ok(Self { queue: Queue::new(())?, armed: Mutex::new(HashMap::new()), waiters: AtomicUsize::new(0) })
     }
 
     pub fn add(&self, descriptor: Descriptor, key: u64, interest: Interest) -> Result {
@@ -60,9 +56,9 @@ impl EdgeQueue {
     /// `polling` puts a change off until the next wait if it sees none under way, and so can miss one that is just
     /// beginning. That wait has to begin again.
     fn submit(&self) {
-        // Pairs with the store in `wait`.
+        // Pairs with the count in `wait`.
         fence(SeqCst);
-        if self.is_waiting.load(SeqCst) {
+        if self.waiters.load(SeqCst) > 0 {
             self.interrupt();
         }
     }
@@ -88,9 +84,9 @@ impl EdgeQueue {
     }
 
     pub fn wait(&self, deadline: i64, is_called_off: impl FnOnce() -> bool, mut report: impl FnMut(Edge)) {
-        self.is_waiting.store(true, SeqCst);
+        self.waiters.fetch_add(1, SeqCst);
         self.queue.wait(deadline, is_called_off, |edge| report(self.disarm(edge)));
-        self.is_waiting.store(false, SeqCst);
+        self.waiters.fetch_sub(1, SeqCst);
     }
 
     pub fn interrupt(&self) {

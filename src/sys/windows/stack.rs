@@ -22,6 +22,9 @@ use windows_sys::Win32::System::Threading::{GetCurrentProcess, TerminateProcess}
 /// How many words a suspended stack has for the OS, above those for the CPU.
 pub const SAVED_WORDS: usize = 6;
 
+/// Windows's own libraries count on this much, since it never makes a smaller stack.
+pub const LEAST_BYTES: usize = 64 << 10;
+
 /// For a stack that is committed down to its guard.
 #[inline(always)]
 pub fn bounds(stack: &Range<usize>, guard_size: usize) -> StackTebFields {
