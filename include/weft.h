@@ -380,8 +380,8 @@ typedef struct weft_spawn_options {
      */
     const char *name;
     /**
-     * Rounded up to a power of two from 16 KiB to 1 GiB. The default is 256 KiB. Only pages that the thread
-     * touches take memory.
+     * Rounded up to a power of two from 16 KiB (64 on Windows) to 1 GiB. The default is 256 KiB.
+     * Only pages that the thread touches take memory.
      */
     size_t stack_size;
     /**
