@@ -6,7 +6,7 @@ use std::cell::Cell;
 /// How many words a suspended stack has for the OS, above those for the CPU.
 pub const SAVED_WORDS: usize = 0;
 
-pub const LEAST_BYTES: usize = 0;
+pub const LEAST_BYTES: usize = 16 << 10;
 
 /// Returns the stack pointer in corosensei's `link`, and makes unwinders stop instead of following it.
 #[inline(always)]
