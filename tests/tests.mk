@@ -40,7 +40,7 @@ test-cpp: $(call chosen_tests,cpp,$(CPP_TESTS))
 test-cpp-clang: $(call chosen_tests,clang,$(CPP_TESTS))
 	$(run_tests)
 
-$(HARNESS): $(TEST_DIR)/%.o: tests/%.c tests/support/harness.h
+$(HARNESS): $(TEST_DIR)/%.o: tests/%.c tests/support/harness.h tests/support/children.h
 	$(call need,$(CC),a C compiler)
 	@mkdir -p $(@D)
 	@$(COMPILE_C) -c $< -o $@

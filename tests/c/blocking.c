@@ -1,10 +1,7 @@
 /* Helpers: blocking calls, files and name lookup. */
 #include "sockets.h"
 
-#include <arpa/inet.h>
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <netdb.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -93,6 +90,11 @@ TEST(no_quick_call_is_lost) {
     offload_many(NULL);
     for (int i = 0; i < COUNT_OF(threads); i++) join(threads[i]);
 }
+
+#ifndef _WIN32
+#include <arpa/inet.h>
+#include <dlfcn.h>
+#include <netdb.h>
 
 /* Files */
 
@@ -220,3 +222,4 @@ static void connect_past_the_first_address(void) {
 TEST_ON(a_connect_tries_each_address_within_one_timeout, CARRIERS_2) {
     run_virtual(connect_past_the_first_address);
 }
+#endif

@@ -139,7 +139,7 @@ TEST(a_thread_that_is_blocked_in_the_os_shows_its_call) {
     int gate[2];
     CHECK_OK(pipe(gate));
     spawn(blocked_reader, gate);
-    AWAIT_IN_DUMP("blocked in read");
+    AWAIT_IN_DUMP("blocked in " CALL_NAME("read"));
     CHECK_CONTAINS(dump(), "at blocked_reader");
 }
 
@@ -175,6 +175,7 @@ TEST_ON(a_dump_is_safe_while_threads_and_runtimes_come_and_go, CARRIERS_2) {
     for (int i = 0; i < COUNT_OF(threads); i++) cancel_and_join(threads[i]);
 }
 
+#ifndef _WIN32
 TEST_ON(a_chosen_signal_prints_a_dump, CARRIERS_1) {
     CHECK_OK(setenv("WEFT_DUMP_SIGNAL", " SigUsr1 ", 1));
     capture_stderr();
@@ -185,20 +186,25 @@ TEST_ON(a_chosen_signal_prints_a_dump, CARRIERS_1) {
     CHECK_OK(raise(SIGQUIT));
     AWAIT(occurrences(captured_stderr(), "\"sleeper\"") == 2);
 }
+#endif
 
 TEST_ON(bad_arguments_are_refused, CARRIERS_1) {
     char *text;
     CHECK_EQ(weft_dump(NULL, WEFT_FORMAT_TEXT), -EINVAL);
     CHECK_EQ(weft_pin_summary(&text, 2), -EINVAL);
+#ifndef _WIN32
     CHECK_EQ(weft_dump_on_signal(SIGSEGV), -EINVAL);
     CHECK_EQ(weft_dump_on_signal(0), -EINVAL);
+#endif
     weft_text_free(NULL);
     CHECK_STR(dump(), "0 threads\n");
 }
 
 TEST_ON(bad_settings_are_named_and_start_nothing, CARRIERS_1) {
     const char *settings[][2] = {{"WEFT_TRACE", "/no/such/folder/trace.json"},
+#ifndef _WIN32
                                  {"WEFT_TRACE", "/dev/full"},
+#endif
                                  {"WEFT_DUMP_SIGNAL", "kill"},
                                  {"WEFT_PIN_THRESHOLD_MS", "0"}};
     capture_stderr();

@@ -162,12 +162,15 @@ static int run_by_descriptor(weft_runtime *runtime) {
     return frames;
 }
 
+#ifndef _WIN32
 static void *read_byte(void *socket) {
     char byte;
     CHECK_EQ(weft_socket_read((weft_socket)socket, &byte, 1, WEFT_FOREVER), 1);
     return AS_POINTER(byte);
 }
+#endif
 
+#ifndef _WIN32
 TEST_ALONE(the_descriptor_shows_spawns_wakes_frames_timers_and_sockets) {
     weft_socket pair[2];
     CHECK_OK(weft_socket_pair(pair));
@@ -203,6 +206,7 @@ TEST_ALONE(the_descriptor_shows_spawns_wakes_frames_timers_and_sockets) {
     free_runtime(runtime);
     CHECK_EQ(descriptor_count(), descriptors);
 }
+#endif
 
 static void count_call(void *count) { ++*(int *)count; }
 
@@ -236,7 +240,7 @@ static void *await_two_outsiders(void *arg) {
 }
 
 TEST_ON(no_work_from_outside_is_missed, CARRIERS_2) {
-    for (int by_descriptor = 0; by_descriptor < 2; by_descriptor++) {
+    for (int by_descriptor = 0; by_descriptor < (ON_WINDOWS ? 1 : 2); by_descriptor++) {
         weft_runtime *runtime = hosted(0);
         SPAWN(await_two_outsiders, NULL, .runtime = runtime);
         pthread_t os_thread = start_os_thread(spawn_and_join_from_outside, runtime);
@@ -262,6 +266,7 @@ static void *disturb_os_thread(void *arg) {
 }
 
 TEST_ALONE(the_host_gets_its_state_back) {
+#ifndef _WIN32
     static char own[64 * KIB];
     stack_t stack = {.ss_sp = own, .ss_size = sizeof own};
     sigset_t mask;
@@ -269,6 +274,7 @@ TEST_ALONE(the_host_gets_its_state_back) {
     sigaddset(&mask, SIGSEGV);
     CHECK_OK(sigaltstack(&stack, NULL));
     CHECK_OK(pthread_sigmask(SIG_BLOCK, &mask, NULL));
+#endif
     weft_runtime *runtime = hosted(0);
     SPAWN(disturb_os_thread, NULL, .runtime = runtime);
     for (int live = 1; live >= 0; live--) {
@@ -278,10 +284,12 @@ TEST_ALONE(the_host_gets_its_state_back) {
         CHECK_EQ(errno, ERANGE);
         CHECK_EQ(fegetround(), FE_DOWNWARD);
     }
+#ifndef _WIN32
     CHECK_OK(sigaltstack(NULL, &stack));
     CHECK_EQ(stack.ss_sp, own);
     CHECK_OK(pthread_sigmask(SIG_BLOCK, NULL, &mask));
     CHECK(sigismember(&mask, SIGSEGV));
+#endif
     free_runtime(runtime);
 }
 

@@ -176,6 +176,7 @@ TEST(an_ending_thread_frees_what_it_leaves_behind) {
         if (i == 1000) before = heap_bytes();
         join(spawn(leave_things_behind, NULL));
         run_on_os_thread(leave_things_behind, NULL);
+        note_progress();
     }
     CHECK_LT(heap_bytes(), before + 64 * KIB);
 }

@@ -62,7 +62,7 @@ static void *stuck_in_a_loop(void *arg) {
     return arg;
 }
 
-static void listen(const char *level) {
+static void start_listening(const char *level) {
     CHECK_OK(setenv("WEFT_TRACE_PINNED", level, 1));
     CHECK_OK(pipe(gate));
     CHECK_OK(pthread_mutex_lock(&os_lock));
@@ -81,7 +81,7 @@ static void release(const weft_thread *threads, int count) {
 static void check_report(weft_fn body, const char *function, uint32_t kind, const char *call,
                          const char *cause) {
     if (kind != WEFT_PIN_BUSY) NEEDS_BLOCKED_STACKS();
-    listen("full");
+    start_listening("full");
     weft_thread thread = SPAWN(body, NULL, .name = AWKWARD);
     AWAIT(events > 0);
     CHECK_EQ(first.kind, kind);
@@ -98,19 +98,22 @@ static void check_report(weft_fn body, const char *function, uint32_t kind, cons
 }
 
 TEST_ON(a_pin_in_read_names_its_line, CARRIERS_2) {
-    check_report(stuck_in_read, "stuck_in_read", WEFT_PIN_BLOCKED, "read", "blocked in the OS, in read");
+    check_report(stuck_in_read, "stuck_in_read", WEFT_PIN_BLOCKED, CALL_NAME("read"),
+                 "blocked in the OS, in " CALL_NAME("read"));
 }
 
 TEST_ON(a_pin_in_poll_names_its_line, CARRIERS_2) {
-    check_report(stuck_in_poll, "stuck_in_poll", WEFT_PIN_BLOCKED, "poll", "blocked in the OS");
+    check_report(stuck_in_poll, "stuck_in_poll", WEFT_PIN_BLOCKED, CALL_NAME("poll"), "blocked in the OS");
 }
 
 TEST_ON(a_pin_on_an_os_lock_names_its_line, CARRIERS_2) {
-    check_report(stuck_on_a_lock, "stuck_on_a_lock", WEFT_PIN_BLOCKED, "futex", "in futex");
+    check_report(stuck_on_a_lock, "stuck_on_a_lock", WEFT_PIN_BLOCKED, CALL_NAME("futex"),
+                 "in " CALL_NAME("futex"));
 }
 
 TEST_ON(a_wait_in_a_pin_region_names_its_line, CARRIERS_2) {
-    check_report(stuck_in_a_region, "stuck_in_a_region", WEFT_PIN_WAITING, "futex", "inside a pin region");
+    check_report(stuck_in_a_region, "stuck_in_a_region", WEFT_PIN_WAITING, CALL_NAME("futex"),
+                 "inside a pin region");
 }
 
 TEST_ON(a_busy_thread_shows_its_stack_when_it_next_waits, CARRIERS_2) {
@@ -120,7 +123,7 @@ TEST_ON(a_busy_thread_shows_its_stack_when_it_next_waits, CARRIERS_2) {
 
 TEST_ON(a_site_is_printed_once_and_ranked_by_time_lost, CARRIERS_2) {
     NEEDS_BLOCKED_STACKS();
-    listen("short");
+    start_listening("short");
     weft_thread threads[13] = {spawn(stuck_in_poll, NULL)};
     AWAIT(events == 1);
     for (int i = 1; i < COUNT_OF(threads); i++) threads[i] = spawn(stuck_in_read, NULL);
@@ -141,7 +144,7 @@ TEST_ON(a_site_is_printed_once_and_ranked_by_time_lost, CARRIERS_2) {
 }
 
 TEST_ON(running_out_of_spares_is_told_once_and_loses_nothing, CARRIERS_1) {
-    listen("short");
+    start_listening("short");
     weft_runtime *runtime = NEW_RUNTIME(.carriers = 1, .max_spares = 2);
     weft_thread threads[10];
     for (int i = 0; i < COUNT_OF(threads); i++) threads[i] = SPAWN(stuck_in_read, NULL, .runtime = runtime);
@@ -153,7 +156,7 @@ TEST_ON(running_out_of_spares_is_told_once_and_loses_nothing, CARRIERS_1) {
 
 TEST_ON(the_threshold_can_be_set, CARRIERS_1) {
     CHECK_OK(setenv("WEFT_PIN_THRESHOLD_MS", " 3600000 ", 1));
-    listen("");
+    start_listening("");
     weft_thread thread = spawn(stuck_in_read, NULL);
     join(spawn(sleep_for, AS_POINTER(100 * MS)));
     CHECK_EQ(stats_of(NULL).pins, 0);

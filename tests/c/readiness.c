@@ -147,6 +147,17 @@ static void *read_in_pin_region(void *socket) {
     return byte;
 }
 
+/* Windows cannot be asked for a number, but gives out the one that was last closed. */
+static int copy_to(int fd, __attribute__((unused)) int number) {
+#ifdef _WIN32
+    WSAPROTOCOL_INFOW about;
+    CHECK_OK(WSADuplicateSocketW(fd, GetCurrentProcessId(), &about));
+    return (int)WSASocketW(FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, FROM_PROTOCOL_INFO, &about, 0, 0);
+#else
+    return fcntl(fd, F_DUPFD, number);
+#endif
+}
+
 TEST(closing_wakes_every_waiter_and_spares_the_next_socket) {
     weft_socket listener = listen_on(LOOPBACK);
     for (int round = 0; round < 30; round++) {
@@ -160,7 +171,7 @@ TEST(closing_wakes_every_waiter_and_spares_the_next_socket) {
         say(next.client, "new");
         int number = weft_socket_fd(ends.server), moved = weft_socket_release(next.server);
         CHECK_OK(weft_socket_close(ends.server));
-        CHECK_OK(weft_socket_adopt(&next.server, fcntl(moved, F_DUPFD, number)));
+        CHECK_OK(weft_socket_adopt(&next.server, copy_to(moved, number)));
         void *result;
         CHECK_OK(pthread_join(outsider.thread, &result));
         CHECK_EQ(result, -EBADF);
@@ -179,6 +190,7 @@ TEST(a_cancel_reaches_a_wait_in_a_pin_region) {
     CHECK_EQ(cancel_and_join(spawn_waiting(read_in_pin_region, ends.server, "socket read")), -ECANCELED);
 }
 
+#ifndef _WIN32
 TEST(a_wait_that_blocks_needs_no_free_descriptor) {
     connection ends = new_connection();
     join(spawn(echo, NULL));
@@ -190,6 +202,7 @@ TEST(a_wait_that_blocks_needs_no_free_descriptor) {
     CHECK_OK(weft_socket_close(ends.server));
     CHECK_EQ(join(reader), -EBADF);
 }
+#endif
 
 static weft_thread reader_in(weft_runtime *runtime, weft_socket socket) {
     weft_thread reader = SPAWN(read_byte, AS_POINTER(socket), .runtime = runtime);
@@ -216,6 +229,7 @@ TEST(a_socket_follows_its_waiter_and_outlives_runtimes) {
     CHECK_EQ(descriptor_count(), before);
 }
 
+#ifndef _WIN32
 static connection inherited;
 
 static void use_sockets_in_child(void) {
@@ -237,6 +251,7 @@ TEST(a_fork_leaves_stale_handles_and_the_parent_unharmed) {
     say(inherited.client, "p");
     CHECK_EQ(join(reader), 'p');
 }
+#endif
 
 /* Timeouts so short that they race the edges. Each byte must come back once, in order. */
 static void *count_through(void *socket) {
@@ -288,17 +303,23 @@ static weft_thread spawn_fd_waiter(int fd) { return spawn_waiting(wait_readable,
 
 TEST_BOTH(wait_fd_tells_the_present_state) {
     int fds[2], both = WEFT_READABLE | WEFT_WRITABLE;
-    CHECK_OK(socketpair(AF_UNIX, SOCK_STREAM, 0, fds));
+    weft_socket pair[2];
+    CHECK_OK(weft_socket_pair(pair));
+    for (int i = 0; i < 2; i++) fds[i] = weft_socket_release(pair[i]);
     CHECK_EQ(weft_wait_fd(fds[0], WEFT_READABLE, MS), -ETIMEDOUT);
     CHECK_EQ(weft_wait_fd(fds[0], both, 0), WEFT_WRITABLE);
     CHECK_EQ(write(fds[1], "x", 1), 1);
+    CHECK_EQ(weft_wait_fd(fds[0], WEFT_READABLE, WEFT_FOREVER), WEFT_READABLE);
     for (int again = 0; again < 2; again++) CHECK_EQ(weft_wait_fd(fds[0], both, WEFT_FOREVER), both);
+#ifndef _WIN32
     CHECK_EQ(weft_wait_fd(fileno(tmpfile()), WEFT_READABLE, WEFT_FOREVER), WEFT_READABLE);
+#endif
     CHECK_EQ(weft_wait_fd(fds[0], 0, 0), -EINVAL);
     CHECK_EQ(weft_wait_fd(-1, both, 0), -EBADF);
     CHECK_EQ(weft_wait_fd(900, both, WEFT_FOREVER), -EBADF);
 }
 
+#ifndef _WIN32
 TEST(a_number_can_be_reused_between_two_waits) {
     for (int round = 0; round < 10; round++) {
         int fds[2];
@@ -323,6 +344,7 @@ TEST_ON(a_wait_on_a_closed_number_spares_its_next_user, CARRIERS_1) {
     say(ends.client, "x");
     CHECK_EQ(join(reader), 'x');
 }
+#endif
 
 TEST(several_threads_can_wait_on_one_descriptor) {
     connection ends = new_connection();

@@ -344,7 +344,9 @@ static int misuse_parent(void *unused) {
     return give(unused);
 }
 
+#ifndef _WIN32
 static void use_the_parents_scope(void) { CHECK_EQ(weft_scope_close(shared), -EINVAL); }
+#endif
 
 TEST(misuse_is_an_error) {
     CHECK_EQ(weft_scope_open(NULL, NULL), -EINVAL);
@@ -365,7 +367,9 @@ TEST(misuse_is_an_error) {
     CHECK_OK(weft_scope_join(shared, &result, WEFT_FOREVER));
     CHECK_EQ(result, 0);
     CHECK_EQ(weft_scope_fork(shared, give, NULL), -ESHUTDOWN);
+#ifndef _WIN32
     CHECK_EXITED(run_child(use_the_parents_scope), 0);
+#endif
     CHECK_OK(weft_scope_cancel(shared));
     CHECK_OK(weft_scope_close(shared));
     CHECK_EQ(ended, 1);

@@ -39,8 +39,9 @@ static void *accept_one(void *listener) {
 }
 
 static int option_of(weft_socket socket, int level, int name) {
-    int value;
-    CHECK_EQ(weft_socket_option(socket, level, name, &value, sizeof value), sizeof value);
+    int value = 0, len = weft_socket_option(socket, level, name, &value, sizeof value);
+    /* Windows gives one byte for some flags. */
+    CHECK(len == sizeof value || (ON_WINDOWS && len == 1));
     return value;
 }
 
@@ -68,10 +69,14 @@ TEST_BOTH(tcp_has_its_addresses_and_options) {
     CHECK_OK(weft_socket_local_address(ends.client, &address));
     check_address(&address, LOOPBACK, port_of(ends.client));
     CHECK_EQ(weft_socket_peer_address(listener, &address), -ENOTCONN);
+#ifndef _WIN32
     CHECK_EQ(option_of(listener, SOL_SOCKET, SO_REUSEADDR), 1);
+#endif
     CHECK_EQ(option_of(ends.client, IPPROTO_TCP, TCP_NODELAY), 1);
     CHECK_EQ(option_of(ends.server, IPPROTO_TCP, TCP_NODELAY), 1);
+#ifndef _WIN32
     CHECK_EQ(fcntl(weft_socket_fd(ends.server), F_GETFD), FD_CLOEXEC);
+#endif
     CHECK_OK(weft_socket_set_option(ends.client, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int)));
     CHECK_EQ(option_of(ends.client, SOL_SOCKET, SO_KEEPALIVE), 1);
     CHECK_EQ(weft_socket_set_option(ends.client, SOL_SOCKET, 9999, &(int){1}, sizeof(int)), -ENOPROTOOPT);
@@ -184,8 +189,10 @@ TEST_BOTH(the_last_bytes_and_the_end_can_arrive_together) {
         connection ends = new_connection();
         weft_thread reader = spawn(read_bytes_then_the_end, AS_POINTER(ends.server));
         if (round % 2) AWAIT(is(reader, "socket read"));
+#ifndef _WIN32
         /* Corked bytes leave in the same segment as the FIN. */
         CHECK_OK(weft_socket_set_option(ends.client, IPPROTO_TCP, TCP_CORK, &(int){1}, sizeof(int)));
+#endif
         say(ends.client, "last");
         CHECK_OK(weft_socket_close(ends.client));
         CHECK_EQ(join(reader), 0);
@@ -208,7 +215,7 @@ TEST_BOTH(bytes_behind_an_urgent_mark_are_not_missed) {
 
 TEST_BOTH(a_refused_connection_and_a_port_in_use_leak_nothing) {
     /* Bound and not listening, so that nobody else can take the port. */
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     CHECK_OK(bind(fd, (struct sockaddr *)&address, sizeof address));
     weft_socket deaf, listener = listen_on(LOOPBACK), untouched = 7;
@@ -221,10 +228,21 @@ TEST_BOTH(a_refused_connection_and_a_port_in_use_leak_nothing) {
     CHECK_LE(descriptor_count(), before);
 }
 
+/* Asks the OS directly. Wine ends even such a connection in good order. */
+static bool closing_can_reset(const struct linger *at_once) {
+    connection ends = new_connection();
+    char byte;
+    CHECK_OK(weft_socket_set_option(ends.client, SOL_SOCKET, SO_LINGER, at_once, sizeof *at_once));
+    CHECK_OK(close(weft_socket_release(ends.client)));
+    await_kernel(ends.server, POLLIN);
+    return recv(weft_socket_fd(ends.server), &byte, 1, 0) != 0;
+}
+
 TEST_BOTH(a_reset_reaches_its_reader_alone) {
+    struct linger at_once = {.l_onoff = 1};
+    SKIP_IF(!closing_can_reset(&at_once), "this system sends no reset");
     connection ends = new_connection(), others = new_connection();
     weft_thread reader = spawn_reader(ends.server), bystander = spawn_reader(others.server);
-    struct linger at_once = {.l_onoff = 1};
     CHECK_OK(weft_socket_set_option(ends.client, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once));
     CHECK_OK(weft_socket_close(ends.client));
     CHECK_EQ(join(reader), -ECONNRESET);
@@ -239,8 +257,10 @@ TEST_BOTH(writing_to_a_peer_that_has_gone_raises_no_signal) {
     while ((result = weft_socket_write(ends.client, "x", 1, WEFT_FOREVER)) == 1) {
     }
     CHECK(result == -EPIPE || result == -ECONNRESET);
-    CHECK_EQ(weft_socket_write(ends.client, "x", 1, WEFT_FOREVER), -EPIPE);
-    CHECK_EQ(weft_socket_writev(ends.client, &(weft_buffer){"x", 1}, 1, WEFT_FOREVER), -EPIPE);
+    /* Linux tells of a reset only once. */
+    int later = ON_WINDOWS ? -ECONNRESET : -EPIPE;
+    CHECK_EQ(weft_socket_write(ends.client, "x", 1, WEFT_FOREVER), later);
+    CHECK_EQ(weft_socket_writev(ends.client, &(weft_buffer){"x", 1}, 1, WEFT_FOREVER), later);
 }
 
 TEST(a_reader_and_a_writer_on_one_socket_both_wake) {
@@ -257,6 +277,7 @@ TEST(a_reader_and_a_writer_on_one_socket_both_wake) {
     CHECK_EQ(join(reader), 's');
 }
 
+#ifndef _WIN32
 TEST(accept_recovers_from_a_lack_of_descriptors) {
     weft_socket listener = listen_on(LOOPBACK), client, accepted;
     int raw = socket(AF_INET, SOCK_STREAM, 0);
@@ -282,6 +303,7 @@ TEST_BOTH(a_full_backlog_makes_a_connect_wait) {
     await_kernel(listener, POLLIN);
     CHECK_EQ(weft_tcp_connect(&client, LOOPBACK, port_of(listener), 5 * MS), -ETIMEDOUT);
 }
+#endif
 
 TEST_BOTH(udp_keeps_datagrams_apart) {
     weft_socket server, client;
@@ -302,6 +324,7 @@ TEST_BOTH(udp_keeps_datagrams_apart) {
     CHECK_EQ(join(reader), 'u');
 }
 
+#ifndef _WIN32
 static void *connect_to_path(void *path) {
     weft_socket socket;
     return AS_POINTER(weft_unix_connect(&socket, path, WEFT_FOREVER));
@@ -355,6 +378,7 @@ TEST(a_descriptor_can_be_adopted_and_released) {
         CHECK_EQ(join(reader), -EBADF);
     }
 }
+#endif
 
 static void *close_socket(void *socket) { return AS_POINTER(weft_socket_close((weft_socket)socket)); }
 
@@ -372,7 +396,7 @@ TEST(a_lingering_close_does_not_pin_its_carrier) {
 TEST_ON(bad_input_is_refused, CARRIERS_1) {
     connection ends = new_connection();
     weft_socket socket, stale = ends.client;
-    char byte, long_path[200] = {0};
+    char byte;
     CHECK_OK(weft_socket_close(stale));
     listen_on(LOOPBACK);
     weft_socket wrong[] = {0, 1, stale, stale + 100, UINT64_MAX};
@@ -387,7 +411,10 @@ TEST_ON(bad_input_is_refused, CARRIERS_1) {
     CHECK_EQ(weft_tcp_listen(&socket, NULL, 0), -EINVAL);
     CHECK_EQ(weft_tcp_listen(&socket, "", 0), -EINVAL);
     CHECK_EQ(weft_unix_listen(&socket, ""), -EINVAL);
+#ifndef _WIN32
+    char long_path[200] = {0};
     CHECK_EQ(weft_unix_listen(&socket, memset(long_path, 'x', sizeof long_path - 1)), -ENAMETOOLONG);
+#endif
     CHECK_EQ(weft_socket_pair(NULL), -EINVAL);
     CHECK_EQ(weft_socket_adopt(&socket, -1), -EBADF);
     CHECK_EQ(weft_socket_accept(ends.server, &socket, 0), -EINVAL);

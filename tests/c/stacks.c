@@ -4,10 +4,51 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+
+#ifdef _WIN32
+#include <windows.h>
+#else
 #include <sys/mman.h>
+#endif
 
 #define BOTH_GUARDS (KERNEL_NEW | KERNEL_OLD)
 #define DEFAULT_STACK (256 * KIB)
+
+static atomic_int repairs;
+
+#ifdef _WIN32
+static int64_t page_size(void) { return 4 * KIB; }
+
+static void *forbidden_page(void) { return VirtualAlloc(NULL, 1, MEM_RESERVE | MEM_COMMIT, PAGE_NOACCESS); }
+
+static LONG WINAPI repair_page(EXCEPTION_POINTERS *fault) {
+    CHECK(VirtualProtect((void *)fault->ExceptionRecord->ExceptionInformation[1], 1, PAGE_READWRITE,
+                         &(DWORD){0}));
+    repairs++;
+    return EXCEPTION_CONTINUE_EXECUTION;
+}
+
+static void repair_pages(void) { CHECK(AddVectoredExceptionHandler(0, repair_page)); }
+#else
+static int64_t page_size(void) { return sysconf(_SC_PAGESIZE); }
+
+static void *forbidden_page(void) {
+    void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(page != MAP_FAILED);
+    return page;
+}
+
+static void repair_page(int signal, siginfo_t *info, void *context) {
+    (void)signal, (void)context;
+    CHECK_OK(mprotect(info->si_addr, 1, PROT_READ | PROT_WRITE));
+    repairs++;
+}
+
+static void repair_pages(void) {
+    CHECK_OK(
+        sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = repair_page, .sa_flags = SA_SIGINFO}, NULL));
+}
+#endif
 
 static void *fill_stack(void *arg) {
     intptr_t size = (intptr_t)arg;
@@ -49,21 +90,24 @@ TEST_ON(the_smallest_stack_is_enough_for_weft_itself, CARRIERS_ALL | BOTH_GUARDS
     join(SPAWN(call_the_api, NULL, .stack_size = 1));
 }
 
-static struct {
+/* It is shared with the child. */
+typedef struct overflow_plan {
     int64_t frame_size, stack_size;
-    bool switches;           /* in each frame */
-    int crowd;               /* threads that run between the victim's start and its recursion */
-    volatile int64_t *depth; /* how far down its stack the victim has written; shared with the parent */
-} plan;
+    bool switches;          /* in each frame */
+    int crowd;              /* threads that run between the victim's start and its recursion */
+    volatile int64_t depth; /* how far down its stack the victim has written */
+} overflow_plan;
+
+#define plan (*(overflow_plan *)shared_memory())
 
 static atomic_int parked;
 
 __attribute__((noinline)) static int recurse(uintptr_t top) {
     volatile char frame[plan.frame_size];
     frame[0] = 1;
-    *plan.depth = (int64_t)(top - (uintptr_t)frame);
+    plan.depth = (int64_t)(top - (uintptr_t)frame);
     if (plan.switches) join(spawn(echo, NULL));
-    return *plan.depth > 64 * MIB ? 0 : recurse(top) + frame[0];
+    return plan.depth > 64 * MIB ? 0 : recurse(top) + frame[0];
 }
 
 static void *park(void *arg) {
@@ -92,9 +136,9 @@ static void overflow_among_neighbours(void) {
 }
 
 static void check_overflow(int64_t frame_size, int64_t stack_size, int crowd) {
+    if (ON_WINDOWS && stack_size < 64 * KIB) stack_size = 64 * KIB;
     plan.frame_size = frame_size, plan.stack_size = stack_size, plan.crowd = crowd;
-    plan.depth = mmap(NULL, sizeof *plan.depth, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    CHECK(plan.depth != MAP_FAILED);
+    plan.depth = 0;
     child_outcome outcome = run_child(overflow_among_neighbours);
     CHECK_KILLED(outcome, SIGSEGV);
 
@@ -105,8 +149,8 @@ static void check_overflow(int64_t frame_size, int64_t stack_size, int crowd) {
     CHECK_CONTAINS(outcome.errors, size);
     CHECK_EQ(occurrences(outcome.errors, "\n"), 1);
     /* It got to the end of its own stack, and wrote nothing beyond, where a neighbour lies. */
-    CHECK_GE(*plan.depth, stack_size - frame_size - 4 * KIB);
-    CHECK_LE(*plan.depth, stack_size + sysconf(_SC_PAGESIZE));
+    CHECK_GE(plan.depth, stack_size - frame_size - 4 * KIB);
+    CHECK_LE(plan.depth, stack_size + page_size());
 }
 
 TEST_ON(an_overflow_in_small_frames_is_reported, CARRIERS_ALL | BOTH_GUARDS) {
@@ -133,12 +177,6 @@ static void *write_to(void *address) {
     return NULL;
 }
 
-static void *forbidden_page(void) {
-    void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(page != MAP_FAILED);
-    return page;
-}
-
 static void fault_in_a_thread(void) { join(spawn(write_to, forbidden_page())); }
 
 TEST(another_fault_is_not_called_an_overflow) {
@@ -147,17 +185,8 @@ TEST(another_fault_is_not_called_an_overflow) {
     CHECK_STR(outcome.errors, "");
 }
 
-static atomic_int repairs;
-
-static void repair_page(int signal, siginfo_t *info, void *context) {
-    (void)signal, (void)context;
-    CHECK_OK(mprotect(info->si_addr, 1, PROT_READ | PROT_WRITE));
-    repairs++;
-}
-
 TEST(another_fault_goes_to_the_previous_handler) {
-    CHECK_OK(
-        sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = repair_page, .sa_flags = SA_SIGINFO}, NULL));
+    repair_pages();
     fault_in_a_thread();
     write_to(forbidden_page());
     CHECK_EQ(repairs, 2);

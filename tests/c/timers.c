@@ -152,6 +152,7 @@ TEST_ON(a_sleep_of_zero_yields, CARRIERS_1) {
     join(SPAWN(sleep_zero_until_flag, NULL, .runtime = serial_runtime()));
 }
 
+#ifndef _WIN32
 static void note_signal(int signal) { flag = signal == SIGALRM; }
 
 TEST_BOTH(signals_do_not_cut_a_wait_short) {
@@ -161,3 +162,4 @@ TEST_BOTH(signals_do_not_cut_a_wait_short) {
     CHECK_OK(weft_join(spawn(timed_sleep, AS_POINTER(20 * MS)), NULL, 3600 * SECOND));
     CHECK(flag);
 }
+#endif

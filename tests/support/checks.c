@@ -1,55 +1,31 @@
 /* Failing a case, and reading what a process wrote to stderr. */
-#include "harness.h"
+#include "children.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static int real_stderr = STDERR_FILENO, diverted = -1;
 
-static int new_log(void) {
-    int log = memfd_create("stderr", MFD_CLOEXEC);
-    CHECK_GE(log, 0);
-    CHECK_OK(fcntl(log, F_SETFL, O_APPEND));
-    return log;
-}
-
-static char *read_log(int log) {
-    struct stat about;
-    if (fstat(log, &about) != 0) abort();
-    char *text = calloc(1, about.st_size + 1);
-    if (!text || pread(log, text, about.st_size, 0) != about.st_size) abort();
-    return text;
-}
-
 void test_fail(const char *file, int line, const char *format, ...) {
     va_list values;
     va_start(values, format);
-    if (diverted >= 0) dprintf(real_stderr, "%s", read_log(diverted));
-    dprintf(real_stderr, "%s:%d: ", file, line);
-    vdprintf(real_stderr, format, values);
-    dprintf(real_stderr, "\n");
+    FILE *out = fdopen(real_stderr, "w");
+    if (!out) out = stderr;
+    fprintf(out, "%s%s:%d: ", diverted >= 0 ? read_log(diverted) : "", file, line);
+    vfprintf(out, format, values);
+    fputc('\n', out);
+    fflush(out);
     va_end(values);
     _exit(1);
 }
 
-static const char **why_skipped;
-
-void test_skips_go_to(const char **place) { why_skipped = place; }
-
 void test_skip(const char *reason) {
-    if (!why_skipped) FAIL("it cannot run here: %s", reason);
-    *why_skipped = reason;
+    test_report *report = shared_memory();
+    if (!report->may_skip) FAIL("it cannot run here: %s", reason);
+    snprintf(report->why_skipped, sizeof report->why_skipped, "%s", reason);
     _exit(0);
 }
 
@@ -73,35 +49,13 @@ int occurrences(const char *text, const char *part) {
     return count;
 }
 
-child_outcome run_child(void (*body)(void)) {
-    SKIP_IF(is_emulated() && os_thread_count() > 1, "qemu aborts after a fork of several OS threads");
-    int log = new_log(), status;
-    fflush(NULL);
-    pid_t pid = fork();
-    CHECK_GE(pid, 0);
-    if (pid == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        CHECK_OK(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}));
-        CHECK_EQ(dup2(log, STDERR_FILENO), STDERR_FILENO);
-        body();
-        exit(0);
-    }
-    CHECK_EQ(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), pid);
-    char *errors = read_log(log), *emulators = strstr(errors, "qemu: uncaught target signal");
-    if (emulators) *emulators = 0;
-    child_outcome outcome = {WIFEXITED(status) ? WEXITSTATUS(status) : -1,
-                             WIFSIGNALED(status) ? WTERMSIG(status) : 0, errors};
-    close(log);
-    return outcome;
-}
-
 void capture_stderr(void) {
     CHECK(diverted < 0);
-    int copy = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    int copy = dup(STDERR_FILENO);
     CHECK_GE(copy, 0);
     real_stderr = copy;
     diverted = new_log();
-    CHECK_EQ(dup2(diverted, STDERR_FILENO), STDERR_FILENO);
+    CHECK_GE(dup2(diverted, STDERR_FILENO), 0);
 }
 
 const char *captured_stderr(void) {

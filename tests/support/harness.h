@@ -60,7 +60,6 @@ int test_carriers(void);
 /* Ends a case that cannot run here. The runner prints its name and the reason, and counts it. */
 #define SKIP_IF(condition, reason) ((condition) ? test_skip("" reason) : (void)0)
 __attribute__((noreturn)) void test_skip(const char *reason);
-void test_skips_go_to(const char **place);
 
 /* Whether qemu-user runs this program, as TEST_EMULATOR says. */
 bool is_emulated(void);
@@ -97,6 +96,15 @@ void test_check_contains(const char *file, int line, const char *text, const cha
 /* How many times `part` occurs in `text`. */
 int occurrences(const char *text, const char *part);
 
+/* CALL_NAME is how a report names a system call. Windows has several for each purpose, which begin alike. */
+#ifdef _WIN32
+#define ON_WINDOWS true
+#define CALL_NAME(on_linux) "Nt"
+#else
+#define ON_WINDOWS false
+#define CALL_NAME(on_linux) on_linux
+#endif
+
 /* Child processes and stderr */
 
 typedef struct child_outcome {
@@ -105,7 +113,13 @@ typedef struct child_outcome {
     const char *errors; /* what it wrote to stderr */
 } child_outcome;
 
-/* Runs `body` in a forked child, which calls exit(0) if `body` returns and leaves no core file. */
+/* 256 bytes, zero at first, that a case shares with its children. */
+void *shared_memory(void);
+
+/*
+ * Runs `body` in a child, which calls exit(0) if `body` returns and leaves no core file. On Windows the child
+ * is not forked: it has only the environment and the shared memory, and a fault counts as SIGSEGV.
+ */
 child_outcome run_child(void (*body)(void));
 
 #define CHECK_EXITED(outcome, status) test_check_outcome(__FILE__, __LINE__, outcome, status, 0)

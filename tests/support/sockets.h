@@ -5,7 +5,6 @@
 #include "fixtures.h"
 
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #define LOOPBACK "127.0.0.1"
@@ -76,12 +75,19 @@ static inline void await_kernel(weft_socket socket, short events) {
     CHECK_EQ(poll(&probe, 1, -1), 1);
 }
 
+#ifdef _WIN32
+/* Windows has no such limit, so it can be raised but not reached. */
+#define limit_descriptors(count) CHECK_GE(count, 1000)
+#else
+#include <sys/resource.h>
+
 static inline void limit_descriptors(rlim_t count) {
     struct rlimit limit;
     CHECK_OK(getrlimit(RLIMIT_NOFILE, &limit));
     limit.rlim_cur = count < limit.rlim_max ? count : limit.rlim_max;
     CHECK_OK(setrlimit(RLIMIT_NOFILE, &limit));
 }
+#endif
 
 /* Bodies for threads. Each takes a socket. */
 
