@@ -199,6 +199,7 @@ TEST_ON(a_thousand_runtimes_leave_nothing, CARRIERS_ALL) {
 #ifdef M_ARENA_MAX
     /* With one arena, the heap's figures cover every OS thread, and its mappings do not vary. */
     CHECK(mallopt(M_ARENA_MAX, 1));
+#endif
     cycle_runtimes(50);
     int64_t resident = resident_bytes(), heap = heap_bytes(), mappings = mapping_count();
     cycle_runtimes(1000);
