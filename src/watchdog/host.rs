@@ -1,12 +1,13 @@
 //! What only a host such as a JVM knows of its jobs: whose code they run, and when it has stopped them all.
 
 use crate::inspect::{self, Frames};
-use crate::sys::clock::{self, MICROSECOND};
+use crate::sys::clock::{self, MICROSECOND, MILLISECOND};
 use crate::sys::os_thread::OsThread;
 use std::sync::OnceLock;
 
 /// Far more than `pass` takes when the host is running.
 const SHORTEST_PAUSE: i64 = 50 * MICROSECOND;
+const LONGEST_RELEASE: i64 = 200 * MILLISECOND;
 
 static PASS: OnceLock<fn()> = OnceLock::new();
 
@@ -15,12 +16,14 @@ pub fn excuse_host_pauses(pass: fn()) {
     PASS.get_or_init(|| pass);
 }
 
-/// If the host has paused, waits until it goes on and returns the time.
-pub(super) fn wait_out_pause() -> Option<i64> {
+/// If the host has paused, waits until it goes on. Returns the time, and until when its jobs may still be held:
+/// it lets them go one by one, and can lose its CPU between two.
+pub(super) fn wait_out_pause() -> Option<(i64, i64)> {
     let pass = PASS.get()?;
     let start = clock::now();
     pass();
-    Some(clock::now()).filter(|end| end - start >= SHORTEST_PAUSE)
+    let end = clock::now();
+    (end - start >= SHORTEST_PAUSE).then(|| (end, end + LONGEST_RELEASE.min(end - start)))
 }
 
 /// The name and the stack of the host's thread that is running on an OS thread.

@@ -30,6 +30,8 @@ pub(super) struct Round {
     watches: Vec<Watch>,
     duties: Vec<Duty>,
     tick: i64,
+    /// Until then a job that is blocked may be waiting for the end of its host's pause.
+    released_by: i64,
     is_short_of_spares: bool,
     has_posted: bool,
 }
@@ -44,6 +46,7 @@ impl Round {
             watches,
             duties,
             tick: TICK,
+            released_by: 0,
             is_short_of_spares: false,
             has_posted: false,
         })
@@ -91,11 +94,15 @@ impl Round {
             moved |= watch.observe(carrier, duty, now, self.tick < TICK / 4);
             if watch.kind.is_some()
                 && carrier.thread().is_none()
-                && let Some(end) = host::wait_out_pause()
+                && let Some((end, released_by)) = host::wait_out_pause()
             {
                 *watch = before;
                 self.watches.iter_mut().for_each(|watch| watch.skip_to(end));
+                self.released_by = self.released_by.max(released_by);
                 return (true, NEVER);
+            }
+            if now < self.released_by && carrier.thread().is_none() && watch.is_off_cpu() {
+                watch.duration = watch.duration.min(before.duration);
             }
             if matches!(duty, Duty::Awake | Duty::Excused) {
                 carrier.set_moment(now);
