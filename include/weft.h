@@ -203,7 +203,8 @@
 /**
  * The thread shares its stack with others. While it is parked or has yielded, only the bytes that it uses are
  * kept, elsewhere, so NO OTHER THREAD MAY USE A POINTER TO ITS LOCALS. It can pass such pointers to every weft
- * call, except as another thread's argument. That, and a lock, counter or future on its stack, gives -EINVAL.
+ * call, except as the argument of another thread, helper or callback. That, and a lock, counter or future on its
+ * stack, gives -EINVAL.
  */
 #define WEFT_SPAWN_COMPACT 2
 
@@ -712,9 +713,8 @@ int weft_address_format(const struct weft_address *address, char *buf, size_t le
 /**
  * Runs `call(arg)` on a helper OS thread while the caller waits, and stores its result unless `result` is NULL.
  * errno goes to the helper and comes back. A cancel does not stop it, nor any of the file calls.
- * If `arg` is a compact caller's local, its frames stay in place, and the threads that share its stack wait.
  *
- * Errors: -EINVAL; -EAGAIN if there is no helper and none can be started.
+ * Errors: -EINVAL, also if `arg` is a compact caller's local; -EAGAIN if there is no helper and none can start.
  */
 int weft_blocking(weft_fn call,
                   void *arg,
@@ -1010,7 +1010,8 @@ int weft_set_limits(size_t max_threads,
 /**
  * Sets aside what `threads` more threads of `runtime` need, and keeps it for good. While no more than that are
  * alive or unjoined, spawning and switching neither allocate nor map memory, unless a thread has a name or is
- * compact. `stack_size` and `runtime` are as in weft_spawn_options.
+ * compact. Calls do not add up: give the most that will be needed. `stack_size` and `runtime` are as in
+ * weft_spawn_options.
  *
  * Errors: -EINVAL; -ENOMEM; -EAGAIN.
  */

@@ -228,14 +228,23 @@ inline int wait_fd(int fd, int events, timeout limit = forever) {
     return check(weft_wait_fd(fd, events, limit.nanos()));
 }
 
-/// Calls `body` on a helper OS thread, and passes on its result or its exception.
+/// Calls `body` on a helper OS thread, and passes on its result or its exception. As for a spawn, `body`
+/// is moved or copied.
 template <class Body>
 auto blocking(Body &&body) {
-    detail::outcome<std::decay_t<std::invoke_result_t<Body &>>> result;
-    auto run = [&] { result.capture(body); };
-    weft_fn entry = [](void *arg) -> void * { return (*static_cast<decltype(run) *>(arg))(), nullptr; };
-    check(weft_blocking(entry, &run, nullptr));
-    return result.take();
+    struct errand : detail::pooled {
+        explicit errand(Body &&given) : body(std::forward<Body>(given)) {}
+
+        std::decay_t<Body> body;
+        detail::outcome<std::decay_t<std::invoke_result_t<std::decay_t<Body> &>>> result;
+    };
+    weft_fn entry = [](void *arg) -> void * {
+        auto *own = static_cast<errand *>(arg);
+        return own->result.capture(own->body), nullptr;
+    };
+    auto own = std::make_unique<errand>(std::forward<Body>(body));
+    check(weft_blocking(entry, own.get(), nullptr));
+    return own->result.take();
 }
 
 namespace detail {

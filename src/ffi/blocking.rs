@@ -1,11 +1,10 @@
 //! Files, and other calls that block an OS thread.
 
-use super::convert::{array, array_mut, count, status, store, text};
+use super::convert::{array, array_mut, count, shareable, status, store, text};
 use super::descriptor::descriptor;
 use super::error::weft_errno_location;
 use super::thread::weft_fn;
 use crate::io::{file, helpers};
-use crate::scheduler::lending;
 use crate::sys::Errno;
 use std::ffi::{c_char, c_int, c_void};
 
@@ -15,19 +14,19 @@ const _: () = assert!(WEFT_HELPERS_MAX == helpers::MOST_HELPERS);
 
 /// Runs `call(arg)` on a helper OS thread while the caller waits, and stores its result unless `result` is NULL.
 /// errno goes to the helper and comes back. A cancel does not stop it, nor any of the file calls.
-/// If `arg` is a compact caller's local, its frames stay in place, and the threads that share its stack wait.
 ///
-/// Errors: -EINVAL; -EAGAIN if there is no helper and none can be started.
+/// Errors: -EINVAL, also if `arg` is a compact caller's local; -EAGAIN if there is no helper and none can start.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weft_blocking(call: weft_fn, arg: *mut c_void, result: *mut *mut c_void) -> c_int {
     // SAFETY: the header's rules. The address of errno is asked for anew each time.
     status(|| unsafe {
-        let (call, arg, errno) = (call.ok_or(Errno::INVAL)?, arg as usize, *weft_errno_location());
+        let (call, arg, errno) =
+            (call.ok_or(Errno::INVAL)?, shareable(arg)? as usize, *weft_errno_location());
         let work = move || {
             *weft_errno_location() = errno;
             (call(arg as *mut c_void) as usize, *weft_errno_location())
         };
-        let (value, errno) = lending(arg as *const c_void, || helpers::run(work))?;
+        let (value, errno) = helpers::run(work)?;
         store(result, value as *mut c_void);
         *std::hint::black_box(weft_errno_location as extern "C" fn() -> *mut c_int)() = errno;
         Ok(())

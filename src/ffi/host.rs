@@ -46,7 +46,8 @@ pub extern "C" fn weft_set_limits(max_threads: usize, max_stack_bytes: usize) ->
 
 /// Sets aside what `threads` more threads of `runtime` need, and keeps it for good. While no more than that are
 /// alive or unjoined, spawning and switching neither allocate nor map memory, unless a thread has a name or is
-/// compact. `stack_size` and `runtime` are as in weft_spawn_options.
+/// compact. Calls do not add up: give the most that will be needed. `stack_size` and `runtime` are as in
+/// weft_spawn_options.
 ///
 /// Errors: -EINVAL; -ENOMEM; -EAGAIN.
 #[unsafe(no_mangle)]

@@ -30,7 +30,8 @@ pub const WEFT_SPAWN_STAY: u32 = 1;
 
 /// The thread shares its stack with others. While it is parked or has yielded, only the bytes that it uses are
 /// kept, elsewhere, so NO OTHER THREAD MAY USE A POINTER TO ITS LOCALS. It can pass such pointers to every weft
-/// call, except as another thread's argument. That, and a lock, counter or future on its stack, gives -EINVAL.
+/// call, except as the argument of another thread, helper or callback. That, and a lock, counter or future on its
+/// stack, gives -EINVAL.
 pub const WEFT_SPAWN_COMPACT: u32 = 2;
 
 /// The thread does not run until weft_start.

@@ -1,7 +1,6 @@
 //! Files. The kernel has no readiness for them, so a thread that can park has a helper make each call.
 
 use super::helpers;
-use crate::scheduler::lending;
 use crate::sys::net::Descriptor;
 use crate::sys::{Result, file};
 use crate::thread::Reason;
@@ -20,20 +19,33 @@ pub fn open(path: &CStr, flags: c_int, mode: u32) -> Result<Descriptor> {
 
 /// Fills the buffer, unless the file ends first. The buffer is not used after the return.
 pub fn read_at(file: Descriptor, buffer: &'static mut [MaybeUninit<u8>], offset: u64) -> Result<usize> {
-    lending(buffer.as_ptr(), || {
-        offload(move || {
-            repeat(buffer.len(), |done| file::read_at(file, &mut buffer[done..], offset + done as u64))
-        })
-    })
+    let fill = move |buffer: &mut [MaybeUninit<u8>]| {
+        repeat(buffer.len(), |done| file::read_at(file, &mut buffer[done..], offset + done as u64))
+    };
+    let Some(mut copy) = copy_for_helper(buffer)? else { return offload(move || fill(buffer)) };
+    let (count, copy) = offload(move || Ok((fill(&mut copy)?, copy)))?;
+    buffer[..count].copy_from_slice(&copy[..count]);
+    Ok(count)
 }
 
 /// The bytes are not used after the return.
 pub fn write_at(file: Descriptor, bytes: &'static [u8], offset: u64) -> Result<usize> {
-    lending(bytes.as_ptr(), || {
-        offload(move || {
-            repeat(bytes.len(), |done| file::write_at(file, &bytes[done..], offset + done as u64))
-        })
+    let copy = copy_for_helper(bytes)?;
+    offload(move || {
+        let bytes = copy.as_deref().unwrap_or(bytes);
+        repeat(bytes.len(), |done| file::write_at(file, &bytes[done..], offset + done as u64))
     })
+}
+
+/// A copy of a buffer that a compact caller has on its stack.
+fn copy_for_helper<T: Copy>(buffer: &[T]) -> Result<Option<Vec<T>>> {
+    if !Caller::current().thread().would_lose(buffer.as_ptr()) {
+        return Ok(None);
+    }
+    let mut copy = Vec::new();
+    copy.try_reserve_exact(buffer.len())?;
+    copy.extend_from_slice(buffer);
+    Ok(Some(copy))
 }
 
 /// `step` is told how much is done. An error after the first byte gives that count instead.

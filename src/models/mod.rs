@@ -3,6 +3,7 @@
 //! A model has no stacks to switch, so its threads wait as OS threads do. No deadline ever passes in one: a lost
 //! wake-up shows as a deadlock, and a cancel stands in for a timeout.
 
+mod berths;
 mod locks;
 mod readiness;
 mod scheduling;

@@ -10,7 +10,7 @@ use crate::sys::Result;
 use crate::sys::atomic::{AtomicU32, Mutex};
 use crate::thread::{Batch, Thread};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 use std::{cell::Cell, ptr};
 
 /// Of each size. A thread knows its berth by one byte.
@@ -29,8 +29,6 @@ const WANTED: u32 = 2;
 pub struct Berth {
     state: AtomicU32,
     stack: Cell<Option<&'static Stack>>,
-    /// The running tenant has lent out its frames, so they stay if it parks.
-    pub is_lent: AtomicBool,
     pub patterns: Patterns,
     deferred: Mutex<Batch>,
 }
@@ -39,9 +37,9 @@ pub struct Berth {
 unsafe impl Sync for Berth {}
 
 impl Berth {
-    fn new() -> Self {
-        let (stack, is_lent, patterns) = Default::default();
-        Self { state: AtomicU32::new(FREE), stack, is_lent, patterns, deferred: Mutex::new(Batch::new()) }
+    pub(crate) fn new() -> Self {
+        let (stack, patterns) = Default::default();
+        Self { state: AtomicU32::new(FREE), stack, patterns, deferred: Mutex::new(Batch::new()) }
     }
 
     pub fn try_hold(&self) -> bool {

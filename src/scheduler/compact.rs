@@ -6,7 +6,7 @@
 use super::berth::{Berth, Berths, Run};
 use super::{Carrier, wake_all};
 use crate::context::{Context, Image};
-use crate::sys::atomic::{Relaxed, spin_until};
+use crate::sys::atomic::spin_until;
 use crate::sys::clock::{self, MICROSECOND, MILLISECOND};
 use crate::thread::Thread;
 use std::{cell::Cell, slice};
@@ -15,7 +15,7 @@ const WORD: usize = size_of::<usize>();
 /// Most turns are over sooner, and deferring costs more than that.
 const AWAIT_BERTH_FOR: i64 = MICROSECOND;
 /// Under virtual time the order of turns should not depend on another runtime's use of the berth.
-const REPLAY_AWAITS_FOR: i64 = 100 * MILLISECOND;
+const REPLAY_AWAITS_FOR: i64 = 10 * MILLISECOND;
 
 #[derive(Default)]
 pub struct Lodging {
@@ -78,18 +78,17 @@ impl Carrier {
     fn await_berth(&self, berth: &Berth) -> bool {
         let patience =
             if self.scheduler.virtual_clock.is_some() { REPLAY_AWAITS_FOR } else { AWAIT_BERTH_FOR };
-        !berth.is_lent.load(Relaxed) && clock::spin_within(patience, || berth.try_hold())
+        clock::spin_within(patience, || berth.try_hold())
     }
 
-    /// Returns what to keep as the context of a thread that has just left its stack. If its frames are lent out, or
-    /// there is no memory for them, it goes on holding its berth.
+    /// Returns what to keep as the context of a thread that has just left its stack. If there is no memory for
+    /// its frames, it goes on holding its berth.
     pub(super) fn fold(&self, thread: &Thread, context: Context) -> Context {
         let berth = Berths::berth_of(thread);
         // SAFETY: the thread is suspended, and nobody resumes it before its context is published.
         let frames =
             unsafe { slice::from_raw_parts(context.0 as *const usize, (top_of(thread) - context.0) / WORD) };
-        let image = (!berth.is_lent.load(Relaxed)).then(|| Image::take(frames, &berth.patterns));
-        let Some(image) = image.flatten() else { return context };
+        let Some(image) = Image::take(frames, &berth.patterns) else { return context };
         self.let_go(berth);
         Context::away_in(image)
     }
@@ -106,15 +105,4 @@ impl Carrier {
             wake_all(Some(self), deferred);
         }
     }
-}
-
-/// Runs `wait`, during which an OS thread may follow `pointer`. If that leads into the frames of a compact caller,
-/// they stay in place, and the other tenants of its berth wait.
-pub fn lending<T, R>(pointer: *const T, wait: impl FnOnce() -> R) -> R {
-    let lender = Carrier::current().and_then(Carrier::thread).filter(|thread| thread.would_lose(pointer));
-    let lend = |is_lent| lender.inspect(|thread| Berths::berth_of(thread).is_lent.store(is_lent, Relaxed));
-    lend(true);
-    let result = wait();
-    lend(false);
-    result
 }

@@ -20,7 +20,7 @@
 mod alarm;
 mod anchor;
 mod batch;
-mod berth;
+pub mod berth;
 mod carrier;
 mod compact;
 mod crew;
@@ -43,7 +43,6 @@ mod time;
 mod upkeep;
 
 pub use carrier::{Carrier, Counters};
-pub use compact::lending;
 pub use hosted::{Seat, Shift, is_only_host_of};
 pub use observe::{Observer, Passage};
 pub use outfit::Outfit;

@@ -391,12 +391,6 @@ TEST(sockets_work) {
 
 static char path[] = "/tmp/weft-compact-XXXXXX";
 
-static void *double_on_a_helper(void *item) {
-    os_sleep(100 * US);
-    for (int i = 0; i < 9; i++) ((parcel *)item)->words[i] *= 2;
-    return item;
-}
-
 static void *use_helpers(void *number) {
     parcel item = parcel_of((intptr_t)number), got;
     char own_path[sizeof path], host[] = "localhost";
@@ -407,42 +401,79 @@ static void *use_helpers(void *number) {
     CHECK_OK(weft_file_close(file));
     check_parcel(&got, (intptr_t)number);
     void *result = NULL;
-    CHECK_OK(weft_blocking(double_on_a_helper, &item, &result));
-    CHECK(result == &item);
-    check_doubled(&item, (intptr_t)number);
+    CHECK_OK(weft_blocking(echo, number, &result));
+    CHECK(result == number);
     weft_address address;
     if ((intptr_t)number % 20 == 0) CHECK_GE(weft_resolve(&address, 1, host, 80, WEFT_FOREVER), 1);
     return number;
 }
 
-static void prepare_helpers(void) {
-    item_size = sizeof(parcel);
-    CHECK_OK(close(mkstemp(path)));
-}
-
 TEST(files_and_blocking_calls_work) {
-    prepare_helpers();
+    CHECK_OK(close(mkstemp(path)));
     run_crowd(use_helpers);
     CHECK_OK(unlink(path));
 }
 
-static void *use_helpers_in_no_time(void *number) {
+static atomic_bool is_blocking;
+
+static void *block_for_a_while(void *number) {
+    is_blocking = true;
+    os_sleep(100 * MS);
+    return number;
+}
+
+static void *sleep_a_second(void *number) {
     int64_t start = weft_now();
-    for (int i = 1; i <= 2; i++) {
-        CHECK_OK(weft_sleep(SECOND));
-        use_helpers(number);
-        CHECK_EQ(weft_now() - start, i * SECOND);
-    }
+    CHECK_OK(weft_sleep(SECOND + (intptr_t)number));
+    CHECK_EQ(weft_now() - start, SECOND + (intptr_t)number);
     return number;
 }
 
 TEST_ALONE(virtual_time_waits_for_one_whose_stack_is_in_use) {
-    prepare_helpers();
-    weft_runtime *runtime = hosted(WEFT_RUNTIME_VIRTUAL_TIME);
-    weft_thread *threads = start_crowd(use_helpers_in_no_time, CROWD, runtime);
+    weft_runtime *runtime = hosted(WEFT_RUNTIME_MANUAL_TIME);
+    weft_thread *threads = start_crowd(sleep_a_second, CROWD, runtime);
+    CHECK_EQ(weft_runtime_run(runtime, AMPLE), CROWD);
+    weft_thread blocker = COMPACT(block_for_a_while, NULL);
+    AWAIT(is_blocking);
     CHECK_EQ(weft_runtime_run(runtime, WEFT_FOREVER), 0);
     join_crowd(threads, CROWD);
-    CHECK_OK(unlink(path));
+    join(blocker);
+}
+
+static void *block_at_times(void *number) {
+    volatile parcel own = parcel_of((intptr_t)number);
+    for (int i = 0; i < 3; i++) {
+        CHECK_OK(weft_blocking_enter());
+        os_sleep(MS);
+        CHECK_OK(weft_blocking_leave());
+        weft_yield();
+        check_parcel(&own, (intptr_t)number);
+    }
+    return number;
+}
+
+/* The largest stacks are the fewest, so new threads find all of them in use. */
+TEST(those_that_share_a_stack_take_turns_while_some_block) {
+    weft_thread threads[40];
+    for (int i = 0; i < 40; i++)
+        threads[i] = SPAWN(block_at_times, AS_POINTER(i), .stack_size = 1024 * MIB,
+                           .flags = WEFT_SPAWN_COMPACT | (i % 3 ? 0 : WEFT_SPAWN_STAY));
+    for (int i = 0; i < 40; i++) CHECK_EQ(join(threads[i]), i);
+}
+
+static void *yield_until_all_have_woken(void *number) {
+    static atomic_int woken;
+    CHECK_OK(weft_sleep((intptr_t)number * 100 * US));
+    for (woken++; woken < 12;) weft_yield();
+    return number;
+}
+
+TEST(one_that_only_yields_lets_others_have_its_stack) {
+    weft_thread threads[12];
+    for (int i = 0; i < 12; i++)
+        threads[i] = SPAWN(yield_until_all_have_woken, AS_POINTER(i), .stack_size = 1024 * MIB,
+                           .flags = WEFT_SPAWN_COMPACT | (i % 2 ? 0 : WEFT_SPAWN_STAY));
+    for (int i = 0; i < 12; i++) CHECK_EQ(join(threads[i]), i);
 }
 
 static weft_runtime *game;
@@ -554,6 +585,7 @@ static void *share_locals(void *other_runtime) {
 
     weft_scope *scope;
     CHECK_EQ(weft_spawn(NULL, echo, &own), -EINVAL);
+    CHECK_EQ(weft_blocking(echo, &own, NULL), -EINVAL);
     CHECK_EQ(weft_spawn_with(NULL, echo, &own, SPAWN_OPTIONS(.runtime = other_runtime)), -EINVAL);
     CHECK_EQ(weft_spawn_batch(NULL, 2, echo, &own, 1, NULL), -EINVAL);
     CHECK_EQ(weft_parallel_for(0, 1, 0, count_pieces, &own), -EINVAL);

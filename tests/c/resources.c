@@ -1,10 +1,12 @@
 /* Batches, caps, reserving and the host's allocator. */
 #include "hosting.h"
 
+#include <glob.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -189,6 +191,22 @@ static void forbid_mapping(void) {
     CHECK_OK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &program));
 }
 
+/* An OS thread has the C library map a heap for it as it starts, and only then sleeps. */
+static bool are_the_others_asleep(void) {
+    glob_t files;
+    int awake = 0;
+    CHECK_OK(glob("/proc/self/task/*/stat", 0, NULL, &files));
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        char line[128] = "";
+        FILE *file = fopen(files.gl_pathv[i], "r");
+        CHECK(file && fgets(line, sizeof line, file));
+        awake += !strstr(line, ") S ") || !strstr(line, "(weft");
+        fclose(file);
+    }
+    globfree(&files);
+    return awake == 1;
+}
+
 static weft_barrier everyone;
 static weft_mutex mutex;
 
@@ -218,6 +236,8 @@ static void check_that_nothing_allocates(const weft_runtime_options *options, in
     weft_runtime *runtime = new_runtime(options);
     if (options->flags & WEFT_RUNTIME_HOSTED) CHECK_OK(weft_runtime_run(runtime, 0));
     CHECK_OK(weft_reserve(runtime, BATCH + 1, 0));
+    CHECK_OK(weft_pin_set_threshold(AMPLE));
+    AWAIT(are_the_others_asleep());
     long calls = heap.calls;
     forbid_mapping();
     for (int i = 0; i < 2; i++) {

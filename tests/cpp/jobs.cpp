@@ -62,7 +62,7 @@ TEST(compact_threads_keep_their_objects_and_exceptions) {
         std::string own = std::to_string(i);
         weft::mutex local;
         CHECK_FAILS(EINVAL, local.lock());
-        CHECK(weft::blocking([&] { return own; }) == own);
+        CHECK(weft::blocking([own] { return own; }) == own);
         weft::parallel_for(0, 2, [](std::size_t) { weft::this_thread::yield(); });
         try {
             throw failure{static_cast<int>(i)};
