@@ -6,7 +6,7 @@ use super::future::weft_future;
 use crate::io::{self, Socket};
 use crate::sync::{self, Case, Side};
 use crate::sys::{Errno, Result, poll::Interest};
-use crate::thread::{Transit, flag};
+use crate::thread::{Thread, Transit, flag};
 use crate::wait::{Caller, Timeout};
 use std::ffi::{c_int, c_void};
 
@@ -82,29 +82,17 @@ unsafe fn select_with_sockets(all: &[weft_case], timeout: Timeout) -> Result<(us
     )
 }
 
-/// # Safety
-/// The header's rules.
-#[inline(always)]
-unsafe fn select(mut caller: Caller, all: &[weft_case], timeout: Timeout) -> Result<(usize, Result)> {
-    // SAFETY: the caller's promise.
-    unsafe {
-        let case = |index: usize| all[index].source().unwrap_or(Case::Never);
-        if all.iter().all(|case| case.source().is_ok()) {
-            sync::select(&mut caller, all.len(), case, Caller::park, timeout)
-        } else {
-            select_with_sockets(all, timeout)
-        }
-    }
-}
-
 /// For a compact thread: selects over a copy of the cases, whose items are not on its stack.
 ///
 /// # Safety
 /// The header's rules.
 #[cold]
 #[inline(never)]
-unsafe fn select_off_stack(caller: Caller, all: &[weft_case], timeout: Timeout) -> Result<(usize, Result)> {
-    let thread = caller.thread();
+unsafe fn select_off_stack(
+    thread: &'static Thread,
+    all: &[weft_case],
+    timeout: Timeout,
+) -> Result<(usize, Result)> {
     // SAFETY: the caller's promise, and the room holds every item that moves.
     unsafe {
         let moved_bytes = |case: &weft_case| match case.source() {
@@ -127,7 +115,7 @@ unsafe fn select_off_stack(caller: Caller, all: &[weft_case], timeout: Timeout) 
             });
             next = next.add(room_for(case));
         }
-        let (index, result) = select(caller, &copies, timeout)?;
+        let (index, result) = select_with_sockets(&copies, timeout)?;
         // A channel may be freed once it has served the caller, so the copy's `handle` has kept the size.
         let (chosen, copy) = (&all[index], &copies[index]);
         if result.is_ok() && chosen.kind == WEFT_CASE_RECV && copy.item != chosen.item {
@@ -150,11 +138,14 @@ pub unsafe extern "C" fn weft_select(cases: *mut weft_case, count: usize, timeou
         }
         let all = array(cases, count)?;
         let timeout = Timeout::new(timeout_ns)?;
-        let caller = Caller::current();
+        let (mut caller, case) =
+            (Caller::current(), |index: usize| all[index].source().unwrap_or(Case::Never));
         let (index, result) = if caller.thread().has(flag::COMPACT) {
-            select_off_stack(caller, all, timeout)
+            select_off_stack(caller.thread(), all, timeout)
+        } else if all.iter().all(|case| case.source().is_ok()) {
+            sync::select(&mut caller, count, case, Caller::park, timeout)
         } else {
-            select(caller, all, timeout)
+            select_with_sockets(all, timeout)
         }?;
         (*cases.add(index)).result = status(|| result);
         Ok(index)

@@ -130,10 +130,13 @@ impl Carrier {
         to: &'static Thread,
         fresh: bool,
     ) -> (Context, usize) {
-        if from.has(flag::MOVABLE_GUARD | flag::COMPACT) && !IN_BERTH {
-            self.leave_stack(from, context);
+        // This comes before the wait in `mount`, or two carriers that swap threads would wait for each other.
+        if IN_BERTH || !from.has(flag::MOVABLE_GUARD | flag::COMPACT) {
+            from.transition_to_suspended(context);
+        } else if from.has(flag::COMPACT) {
+            self.leave_berth(from, context);
         } else {
-            // This comes before the wait in `mount`, or two carriers that swap threads would wait for each other.
+            stack_of(from).release_guard();
             from.transition_to_suspended(context);
         }
         if OBSERVED && fresh {
@@ -150,13 +153,8 @@ impl Carrier {
 
     #[cold]
     #[inline(never)]
-    fn leave_stack(&self, thread: &Thread, mut context: Context) {
-        if thread.has(flag::COMPACT) {
-            context = self.fold(thread, context);
-        } else {
-            stack_of(thread).release_guard();
-        }
-        thread.transition_to_suspended(context);
+    fn leave_berth(&self, thread: &Thread, context: Context) {
+        thread.transition_to_suspended(self.fold(thread, context));
     }
 
     #[inline(always)]

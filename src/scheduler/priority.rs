@@ -61,6 +61,7 @@ impl Carrier {
 
     /// [`Self::yield_now`] for a thread that may be ranked.
     #[cold]
+    #[inline(never)]
     pub fn yield_by_rank(&'static self, thread: &'static Thread) -> &'static Self {
         let is_alone = self.queue.len() + self.scheduler.roster.shared_len() == 0;
         if is_alone || !thread.is_ranked() {

@@ -163,10 +163,7 @@ impl Caller {
             Some(carrier) if !self.thread.has(flag::BLOCKS | flag::RANKED) => {
                 self.carrier = Some(carrier.yield_now(self.thread));
             }
-            Some(carrier) if !self.thread.has(flag::BLOCKS) => {
-                self.carrier = Some(carrier.yield_by_rank(self.thread))
-            }
-            _ => std::thread::yield_now(),
+            _ => self.carrier = yield_otherwise(self.thread, self.carrier),
         }
     }
 
@@ -189,6 +186,16 @@ impl Caller {
         self.arm(Reason::Sleep, limit);
         if self.park(limit) == Outcome::CANCELLED { Err(Errno::CANCELED) } else { Ok(()) }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn yield_otherwise(thread: &'static Thread, carrier: Option<&'static Carrier>) -> Option<&'static Carrier> {
+    if thread.has(flag::BLOCKS) {
+        std::thread::yield_now();
+        return carrier;
+    }
+    carrier.map(|carrier| carrier.yield_by_rank(thread))
 }
 
 #[inline(never)]
