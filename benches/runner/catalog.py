@@ -81,7 +81,11 @@ def timed(name: str, size: int, peers: tuple[str, ...] | None = None) -> Workloa
 
 
 PARK = Workload(
-    "park", 1_000_000, (Figure("park", "ns/op"), Figure("park_mem", "bytes/task")), warm_after=0, extra_time=30
+    "park",
+    1_000_000,
+    (Figure("park", "ns/op"), Figure("park_mem", "bytes/task")),
+    warm_after=0,
+    extra_time=30,
 )
 
 WORKLOADS = (
@@ -127,7 +131,12 @@ WORKLOADS = (
     Workload("offload", 64, (Figure("offload", "ms"),), step=1, warm_after=0, peers=()),
     Workload("sleepers", 10_000, (Figure("sleepers", "ms"),), warm_after=0, extra_time=1, peers=()),
     Workload(
-        "sleepers_compact", 1_000_000, (Figure("sleepers_compact", "ms"),), warm_after=0, extra_time=1, peers=()
+        "sleepers_compact",
+        1_000_000,
+        (Figure("sleepers_compact", "ms"),),
+        warm_after=0,
+        extra_time=1,
+        peers=(),
     ),
     Workload("crowd", 5_000_000, (Figure("crowd", "bytes/task"),), warm_after=0, repeats=False, peers=()),
     Workload("frames", 10_000, (Figure("frames", "%-of-budget"),), warm_after=0, extra_time=1, peers=()),
