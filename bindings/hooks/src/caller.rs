@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{ops::Range, sync::OnceLock};
 
 unsafe extern "C" {
     fn _Unwind_Backtrace(
@@ -53,57 +53,63 @@ pub fn is_signal_handler() -> bool {
     found
 }
 
-/// The [file](file_of) that defines `malloc`, or 0 if that is the C library, whose own calls are not hooked.
-static ALLOCATOR: AtomicUsize = AtomicUsize::new(0);
+/// Where code is. It is found at load, because the holder of the loader's lock may be waiting for the allocator.
+struct Layout {
+    allocator: Range<usize>,
+    hooks: Range<usize>,
+    is_allocator_in_program: bool,
+}
+
+/// Not set if `malloc` is the C library's, whose own calls are not hooked.
+static LAYOUT: OnceLock<Layout> = OnceLock::new();
 
 at_load!(|| {
-    // SAFETY: the name is a C string.
-    let allocator = file_of(unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"malloc".as_ptr()) } as usize);
-    if allocator != file_of(libc::gnu_get_libc_version as *const () as usize) {
-        ALLOCATOR.store(allocator, Relaxed);
+    // SAFETY: the name is a C string, and the second call has no preconditions.
+    let (malloc, program) =
+        unsafe { (libc::dlsym(libc::RTLD_DEFAULT, c"malloc".as_ptr()), libc::getauxval(libc::AT_PHDR)) };
+    let allocator = file_around(malloc as usize);
+    if allocator != file_around(libc::gnu_get_libc_version as *const () as usize) {
+        let is_allocator_in_program = allocator.contains(&(program as usize));
+        let hooks = file_around(file_around as *const () as usize);
+        _ = LAYOUT.set(Layout { allocator, hooks, is_allocator_in_program });
     }
 });
 
-/// The address of its program headers. Unlike `dladdr`, it does not wait for a `dlopen`, which may itself be waiting for the allocator.
-fn file_of(address: usize) -> usize {
+/// The addresses of the loaded file that holds this one.
+fn file_around(address: usize) -> Range<usize> {
     unsafe extern "C" fn visit(file: *mut libc::dl_phdr_info, _: usize, state: *mut c_void) -> c_int {
         // SAFETY: the loader describes a file, and passes the pointer that it was given.
-        let (file, [address, found]) = unsafe { (&*file, &mut *state.cast::<[usize; 2]>()) };
+        let (file, found) = unsafe { (&*file, &mut *state.cast::<Range<usize>>()) };
         // SAFETY: as above.
         let segments = unsafe { std::slice::from_raw_parts(file.dlpi_phdr, file.dlpi_phnum.into()) };
-        let offset = (*address as u64).wrapping_sub(file.dlpi_addr);
-        let holds = |part: &libc::Elf64_Phdr| {
-            part.p_type == libc::PT_LOAD && offset.wrapping_sub(part.p_vaddr) < part.p_memsz
-        };
-        if segments.iter().any(holds) {
-            *found = file.dlpi_phdr as usize;
+        let loaded = || segments.iter().filter(|part| part.p_type == libc::PT_LOAD);
+        let place = |offset: Option<u64>| file.dlpi_addr.wrapping_add(offset.unwrap_or(0)) as usize;
+        let whole = place(loaded().map(|part| part.p_vaddr).min())
+            ..place(loaded().map(|part| part.p_vaddr + part.p_memsz).max());
+        let holds = whole.contains(&found.start);
+        if holds {
+            *found = whole;
         }
-        (*found != 0).into()
+        holds.into()
     }
-    let mut state = [address, 0];
+    let mut found = address..address;
     // SAFETY: `visit` takes this kind of state.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut state).cast()) };
-    state[1]
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut found).cast()) };
+    found
 }
 
 /// Whether the hook was called from a library that defines `malloc`.
 pub fn is_allocator() -> bool {
-    // SAFETY: it has no preconditions.
-    let program = unsafe { libc::getauxval(libc::AT_PHDR) } as usize;
-    ALLOCATOR.load(Relaxed) != program && may_be_allocator()
+    LAYOUT.get().is_some_and(|layout| !layout.is_allocator_in_program) && may_be_allocator()
 }
 
 /// The same, but an allocator that is part of the program makes it true for all of the program.
 pub fn may_be_allocator() -> bool {
-    let allocator = ALLOCATOR.load(Relaxed);
-    if allocator == 0 {
-        return false;
-    }
-    let hooks = file_of(file_of as *const () as usize);
-    let mut file = hooks;
+    let Some(layout) = LAYOUT.get() else { return false };
+    let mut caller = 0;
     walk_stack(&mut |address, _| {
-        file = file_of(address);
-        if file == hooks { Continue(()) } else { Break(()) }
+        caller = address;
+        if layout.hooks.contains(&address) { Continue(()) } else { Break(()) }
     });
-    file == allocator
+    layout.allocator.contains(&caller)
 }
