@@ -34,7 +34,8 @@ WARNINGS := -Wall -Wextra -Werror
 COMPILE_C = $(CC) -std=c11 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) $(CFLAGS)
 COMPILE_CXX = $(CXX) -std=c++17 -pthread -Iinclude $(WARNINGS) $(CXXFLAGS)
 LINK_SHARED = -L$(LIB_DIR) -Wl,-rpath,'$(CURDIR)/$(LIB_DIR)' -Wl,--as-needed -lweft -lm -ldl
-LINK_WEFT = $(if $(IS_MUSL),-static $(SEALED_LIB),$(LINK_SHARED))
+LINK_STATIC = -static -Wl,--eh-frame-hdr $(SEALED_LIB)
+LINK_WEFT = $(if $(IS_MUSL),$(LINK_STATIC),$(LINK_SHARED))
 
 # $(call need,COMMAND,WHAT TO INSTALL), as a line of a recipe, stops with one line if COMMAND is missing.
 need = $(if $(shell command -v $(firstword $(1))),,$(error $(firstword $(1)) is missing: install $(2)))

@@ -1,6 +1,7 @@
 # make reference  the API reference, from the headers, in target/reference/html
 # make test-docs  builds and runs the code in the manual, and builds the reference
 .PHONY: reference test-docs
+EXTRA_TEST_TARGETS += test-docs
 
 reference: $(HEADER)
 	$(call need,doxygen,Doxygen)

@@ -2,7 +2,7 @@
 # make test-abi      the library against tests/abi/baseline.txt
 # make abi-baseline  records the present ABI there, for a release
 .PHONY: test-install test-package test-abi abi-baseline lint-install
-EXTRA_TEST_TARGETS += test-abi test-install
+EXTRA_TEST_TARGETS += test-abi test-install test-package
 LINT_TARGETS += lint-install
 
 ABI_FILES := $(HEADER) $(LIB) tests/abi/baseline.txt

@@ -3,6 +3,7 @@
 #
 # Each case runs at one carrier count. ONLY and CASE work with test-c-aarch64, test-cpp-aarch64 and test-musl.
 .PHONY: test-aarch64 test-musl
+EXTRA_TEST_TARGETS += test-aarch64 test-musl
 
 AARCH64 := aarch64-unknown-linux-gnu
 MUSL := x86_64-unknown-linux-musl

@@ -160,6 +160,7 @@ int getaddrinfo(const char *host, const char *service, const struct addrinfo *hi
 }
 
 TEST_BOTH(a_name_is_looked_up_and_a_number_needs_no_helper) {
+    NEEDS_LOADER();
     weft_address addresses[4];
     char text[64];
     sem_init(&gate, 0, 0);

@@ -3,7 +3,6 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <sys/auxv.h>
 #include <weft.h>
 
 #define LIBRARY "libweft.so.0"
@@ -23,7 +22,7 @@ static void *nap(void *sleep) {
 }
 
 static void *load_use_and_unload(void *arg) {
-    SKIP_IF(!getauxval(AT_BASE), "a static program has no loader");
+    NEEDS_LOADER();
     library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
     if (!library) FAIL("%s", dlerror());
     weft_thread thread;

@@ -113,7 +113,7 @@ child_outcome run_child(void (*body)(void)) {
         body();
         exit(0);
     }
-    CHECK_EQ(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), pid);
+    while (waitpid(pid, &status, 0) != pid) CHECK_EQ(errno, EINTR);
     char *errors = read_log(log), *emulators = strstr(errors, "qemu: uncaught target signal");
     if (emulators) *emulators = 0;
     child_outcome outcome = {WIFEXITED(status) ? WEXITSTATUS(status) : -1,

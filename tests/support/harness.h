@@ -66,7 +66,14 @@ bool is_emulated(void);
 
 #define NEEDS_SECCOMP() SKIP_IF(is_emulated(), "qemu has no seccomp")
 #define NEEDS_ADDRESS_LIMIT() SKIP_IF(is_emulated(), "qemu ignores RLIMIT_AS")
+
+#if defined(__linux__) && !defined(__GLIBC__)
+#define NEEDS_BLOCKED_STACKS() test_skip("musl has no unwind tables, so a stack ends inside it")
+#define NEEDS_LOADER() test_skip("a static program has no dlopen or dlsym")
+#else
 #define NEEDS_BLOCKED_STACKS() SKIP_IF(is_emulated(), "/proc shows qemu's system call and registers")
+#define NEEDS_LOADER() ((void)0)
+#endif
 
 /* Checks. They work on any thread, and a failure ends the case's process. */
 

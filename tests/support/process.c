@@ -84,5 +84,5 @@ int64_t context_switches(void) {
 
 void os_sleep(int64_t ns) {
     struct timespec left = {ns / SECOND, ns % SECOND};
-    CHECK_OK(TEMP_FAILURE_RETRY(nanosleep(&left, &left)));
+    while (nanosleep(&left, &left) != 0) CHECK_EQ(errno, EINTR);
 }
