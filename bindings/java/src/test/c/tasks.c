@@ -60,7 +60,7 @@ void *await_input(void *arg) {
     return word(input);
 }
 
-/* Adds up what the callback makes of 1 to 10, with a switch between calls. Returns the first error instead. */
+/* Adds up what the callback makes of 1 to 10, with a switch between calls. Or the first error. */
 void *sum_of_callback(void *callback) {
     int64_t sum = 0;
     for (int64_t n = 1; n <= 10; n++) {
