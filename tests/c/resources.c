@@ -177,7 +177,6 @@ TEST_ALONE(an_empty_heap_gives_errors_and_loses_no_thread) {
 
 /* From now on, any OS thread of the process that maps or unmaps memory kills it. */
 static void forbid_mapping(void) {
-    NEEDS_SECCOMP();
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 3, 0),
@@ -232,6 +231,7 @@ static void *spawn_and_switch(void *unused) {
 }
 
 static void check_that_nothing_allocates(const weft_runtime_options *options, int64_t rest) {
+    NEEDS_SECCOMP();
     CHECK_OK(weft_set_allocator(allocate, release, &heap));
     weft_runtime *runtime = new_runtime(options);
     if (options->flags & WEFT_RUNTIME_HOSTED) CHECK_OK(weft_runtime_run(runtime, 0));
