@@ -6,6 +6,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
+/* Under Wine each call on a socket goes to a server process, so the long cases have fewer rounds. */
+enum { WINE_SLOWNESS = ON_WINDOWS ? 10 : 1 };
+
 static atomic_bool flag;
 
 static void *read_and_set_flag(void *socket) {
@@ -255,7 +258,8 @@ TEST(a_fork_leaves_stale_handles_and_the_parent_unharmed) {
 
 /* Timeouts so short that they race the edges. Each byte must come back once, in order. */
 static void *count_through(void *socket) {
-    for (int i = 0; i < 1000; i++) {
+    for (int i = 0; i < 1000 / WINE_SLOWNESS; i++) {
+        note_progress();
         unsigned char byte = (unsigned char)i, reply[8];
         CHECK_EQ(weft_socket_write((weft_socket)socket, &byte, 1, WEFT_FOREVER), 1);
         intptr_t count;
@@ -280,7 +284,8 @@ TEST(no_edge_is_lost_among_many_connections) {
 TEST(no_wake_up_is_lost_as_the_listener_comes_and_goes) {
     connection ends = new_connection();
     weft_thread echoer = spawn(echo_until_the_end, AS_POINTER(ends.server));
-    for (int round = 0; round < 3000; round++) {
+    for (int round = 0; round < 3000 / WINE_SLOWNESS; round++) {
+        note_progress();
         for (int64_t until = weft_now() + round % 70 * US; weft_now() < until;) {
         }
         if (round % 3 == 0) {

@@ -19,8 +19,10 @@ static unsigned char *pattern(size_t len) {
 static void *read_pattern(void *socket) {
     unsigned char buffer[10000];
     intptr_t total = 0, count;
-    while ((count = weft_socket_read((weft_socket)socket, buffer, sizeof buffer, WEFT_FOREVER)) > 0)
+    while ((count = weft_socket_read((weft_socket)socket, buffer, sizeof buffer, WEFT_FOREVER)) > 0) {
         for (intptr_t i = 0; i < count; i++) CHECK_EQ(buffer[i], total++ % 251);
+        note_progress();
+    }
     CHECK_EQ(count, 0);
     return AS_POINTER(total);
 }
