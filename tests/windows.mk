@@ -1,6 +1,6 @@
 # make windows       weft.dll and its import library, built with MinGW-w64
 # make test-windows  the C suite under Wine, each case at one carrier count; ONLY and CASE work as with test-c
-# make lint-ports    clippy for Windows and macOS
+# make lint-ports    clippy for Windows and macOS, and the header for Windows
 WINDOWS := x86_64-pc-windows-gnu
 PORTS := $(WINDOWS) aarch64-apple-darwin x86_64-apple-darwin
 WINDOWS_CC := x86_64-w64-mingw32-gcc
@@ -9,19 +9,21 @@ WINDOWS_OUT := target/$(WINDOWS)/tests
 WINE ?= /usr/lib/wine/wine64
 WINESERVER ?= /usr/lib/wine/wineserver64
 
-# The other files in tests/c are about Linux itself.
-WINDOWS_TESTS := windows bad_input blocking cancel channels compact counters dumps hopping hosted locals locks names \
+# tests/windows has the first. The other files in tests/c rest on fork, /proc or the limits of a Linux process.
+WINDOWS_TESTS := windows bad_input blocking cancel channels compact counters dumps hopping hosted locals locks medley names \
 	parallel_for pin_reports pinning priorities races readiness regions runtimes scheduling scopes sockets stack_walk \
-	stacks storm switching threads timers virtual_time wakeups
+	stacks storm switching threads timers versions virtual_time wakeups
 WINDOWS_CHOSEN := $(filter $(or $(ONLY),%),$(WINDOWS_TESTS))
 WINDOWS_HARNESS := $(patsubst %,$(WINDOWS_OUT)/%.o,runner checks children posix process)
 WINDOWS_HEADERS := $(HEADER) $(wildcard tests/support/*.h tests/windows/include/*.h tests/windows/include/*/*.h)
 COMPILE_FOR_WINDOWS = $(WINDOWS_CC) -std=gnu11 -D__USE_MINGW_ANSI_STDIO -Iinclude -Itests/support \
-	-Itests/windows/include -include posix.h $(WARNINGS) -O1 -g -fmax-errors=3
+	-Itests/windows/include -include posix.h $(WARNINGS) -O1 -g
 IN_WINE := WINEPREFIX='$(CURDIR)/target/wine' WINEPATH="$(CURDIR)/$(dir $(WINDOWS_LIB));$$(dirname $$($(WINDOWS_CC) -print-libgcc-file-name))" WINEDEBUG=-all \
 	WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe='
 
 .PHONY: windows test-windows lint-ports
+EXTRA_TEST_TARGETS += test-windows
+LINT_TARGETS += lint-ports
 
 windows: $(WINDOWS_LIB)
 
@@ -29,7 +31,9 @@ $(WINDOWS_LIB): FORCE
 	$(call need,$(WINDOWS_CC),gcc-mingw-w64-x86-64-win32)
 	@cargo build --release --target-dir target --target $(WINDOWS)
 
-lint-ports:
+lint-ports: $(HEADER)
+	$(call need,$(WINDOWS_CC),gcc-mingw-w64-x86-64-win32)
+	$(WINDOWS_CC) -x c -std=c99 -pedantic $(WARNINGS) -fsyntax-only $(HEADER)
 	cargo clippy $(addprefix --target ,$(PORTS)) -- -D warnings
 
 # One server lasts for all the programs.

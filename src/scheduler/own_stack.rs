@@ -19,6 +19,7 @@ pub fn on_own_stack<T>(f: impl FnOnce() -> T) -> T {
         return f();
     };
     let top = (carrier.home.stack_pointer() - GAP) & !15;
+    let home = || Carrier::current().expect("it is still the carrier").home.stack_pointer();
     let mut result = None;
     carrier.in_job.store(true, Relaxed);
     carrier.running.store(ptr::null_mut(), Relaxed);
@@ -26,7 +27,7 @@ pub fn on_own_stack<T>(f: impl FnOnce() -> T) -> T {
     // the caller.
     unsafe {
         context::leave(top - NOMINAL_SIZE..top, |caller| {
-            result = Some(stack::as_part_of(carrier.home.stack_pointer(), f));
+            result = Some(stack::as_part_of(home, f));
             (caller, 0)
         });
     }

@@ -16,6 +16,6 @@ pub unsafe fn cut(link: &Cell<usize>) -> usize {
 
 /// Runs `f`, for a caller that is on the stack that is suspended at `sp`.
 #[inline(always)]
-pub unsafe fn as_part_of<T>(_sp: usize, f: impl FnOnce() -> T) -> T {
+pub unsafe fn as_part_of<T>(_sp: impl FnOnce() -> usize, f: impl FnOnce() -> T) -> T {
     f()
 }

@@ -1,6 +1,7 @@
 //! The state of C++ exception handling, which each C++ runtime keeps for each OS thread.
 //!
-//! GCC's and Microsoft's runtimes are found if they are DLLs, and are loaded when a carrier starts.
+//! GCC's and Microsoft's runtimes are found if they are DLLs, and are loaded when a carrier is made. Asking the loader
+//! is too slow for each run of a hosted runtime.
 
 use super::library::loaded_symbol;
 use std::{cell::Cell, ffi::CStr, mem, ptr, sync::OnceLock};
@@ -13,14 +14,16 @@ impl Getter {
         Self(library, symbol, OnceLock::new())
     }
 
-    /// Null if the library is not loaded.
-    fn call(&self) -> *mut usize {
-        let found = self.2.get().or_else(|| {
-            let address = loaded_symbol(self.0, self.1)?;
+    fn search(&self) {
+        if let Some(address) = self.2.get().is_none().then(|| loaded_symbol(self.0, self.1)).flatten() {
             // SAFETY: each of the functions below has this signature.
-            Some(self.2.get_or_init(|| unsafe { mem::transmute(address) }))
-        });
-        found.map_or(ptr::null_mut(), |get| get())
+            self.2.get_or_init(|| unsafe { mem::transmute(address) });
+        }
+    }
+
+    /// Null if the library has not been found.
+    fn call(&self) -> *mut usize {
+        self.2.get().map_or(ptr::null_mut(), |get| get())
     }
 }
 
@@ -45,6 +48,7 @@ pub struct Exceptions {
 
 impl Exceptions {
     pub fn new() -> Self {
+        [&GCC, &CURRENT, &CONTEXT, &THROWING].into_iter().for_each(Getter::search);
         Self::default()
     }
 

@@ -85,8 +85,8 @@ unsafe extern "system" fn unhandled(
 ///
 /// # Safety
 /// The caller runs on that stack, below `sp`, and switches away after this.
-pub unsafe fn as_part_of<T>(sp: usize, f: impl FnOnce() -> T) -> T {
-    let saved = (sp as *mut usize).wrapping_add(4).cast::<[usize; 4]>();
+pub unsafe fn as_part_of<T>(sp: impl FnOnce() -> usize, f: impl FnOnce() -> T) -> T {
+    let saved = (sp() as *mut usize).wrapping_add(4).cast::<[usize; 4]>();
     // SAFETY: the caller's promise. The offsets are those of the fields in the environment block.
     unsafe {
         let [base, limit, end, guarantee] = *saved;
