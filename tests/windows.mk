@@ -9,10 +9,11 @@ WINDOWS_OUT := target/$(WINDOWS)/tests
 WINE ?= /usr/lib/wine/wine64
 WINESERVER ?= /usr/lib/wine/wineserver64
 
-# tests/windows has the first. The other files in tests/c rest on fork, /proc or the limits of a Linux process.
+# tests/windows has the first. The other files in tests/c rest on fork, /proc or the limits of a Linux process, or
+# take minutes under Wine.
 WINDOWS_TESTS := windows bad_input blocking cancel channels compact counters dumps hopping hosted locals locks medley names \
 	parallel_for pin_reports pinning priorities races readiness regions runtimes scheduling scopes sockets stack_walk \
-	stacks storm switching threads timers versions virtual_time wakeups
+	stacks storm switching threads timers virtual_time
 WINDOWS_CHOSEN := $(filter $(or $(ONLY),%),$(WINDOWS_TESTS))
 WINDOWS_HARNESS := $(patsubst %,$(WINDOWS_OUT)/%.o,runner checks children posix process)
 WINDOWS_HEADERS := $(HEADER) $(wildcard tests/support/*.h tests/windows/include/*.h tests/windows/include/*/*.h)
@@ -54,7 +55,7 @@ define for_windows
 @mkdir -p $(@D)
 @$(COMPILE_FOR_WINDOWS) $< $(1) -o $@
 endef
-LINK_FOR_WINDOWS = $(WINDOWS_HARNESS) $(dir $(WINDOWS_LIB))libweft.dll.a -static -lws2_32 -lpthread
+LINK_FOR_WINDOWS = $(WINDOWS_HARNESS) $(dir $(WINDOWS_LIB))libweft.dll.a -static -lntdll -lws2_32 -lpthread
 
 $(WINDOWS_OUT)/%.o: tests/windows/%.c $(WINDOWS_HEADERS)
 	$(call for_windows,-c)

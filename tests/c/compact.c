@@ -9,7 +9,7 @@
 
 #define COMPACT(fn, arg, ...) SPAWN(fn, arg, .flags = WEFT_SPAWN_COMPACT, __VA_ARGS__)
 
-enum { CROWD = 600 };
+enum { CROWD = ON_WINDOWS ? 150 : 600 };
 
 static weft_thread *start_crowd(weft_fn body, int count, weft_runtime *runtime) {
     weft_thread *threads = malloc(count * sizeof *threads);

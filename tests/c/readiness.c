@@ -229,7 +229,9 @@ TEST(a_socket_follows_its_waiter_and_outlives_runtimes) {
         CHECK_EQ(join(reader), 'b');
         CHECK_OK(weft_runtime_free(first, WEFT_FOREVER));
     }
-    CHECK_EQ(descriptor_count(), before);
+    /* On Windows the two pollers are kept for later runtimes, each with a port and perhaps a device. */
+    CHECK_GE(descriptor_count(), before);
+    CHECK_LE(descriptor_count(), before + (ON_WINDOWS ? 4 : 0));
 }
 
 #ifndef _WIN32

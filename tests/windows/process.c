@@ -5,6 +5,7 @@
 
 #include <psapi.h>
 #include <tlhelp32.h>
+#include <winternl.h>
 
 void deny_guard_install(void) { test_skip("Windows has no seccomp"); }
 
@@ -48,12 +49,19 @@ int os_thread_count(void) {
     return count;
 }
 
-/* Files, sockets and devices. Wine does not count handles, so this tries the first thousand. */
+/*
+ * Sockets, devices and completion ports. Files on disk are left out, since the loader opens some for a moment
+ * whenever a carrier is made. Wine does not count handles, so this tries the first thousand.
+ */
 int descriptor_count(void) {
     int count = 0;
-    for (uintptr_t handle = 4; handle <= 4000; handle += 4) {
-        SetLastError(NO_ERROR);
-        count += GetFileType((HANDLE)handle) != FILE_TYPE_UNKNOWN || GetLastError() == NO_ERROR;
+    for (uintptr_t number = 4; number <= 4000; number += 4) {
+        UNICODE_STRING type[32];
+        if (NtQueryObject((HANDLE)number, ObjectTypeInformation, type, sizeof type, NULL) != 0) continue;
+        DWORD kind = GetFileType((HANDLE)number);
+        bool is_open = kind != FILE_TYPE_UNKNOWN || GetHandleInformation((HANDLE)number, &(DWORD){0});
+        count += wcscmp(type->Buffer, L"IoCompletion") == 0 ||
+                 (wcscmp(type->Buffer, L"File") == 0 && kind != FILE_TYPE_DISK && is_open);
     }
     return count;
 }

@@ -10,10 +10,15 @@ use crate::sys::poll::{Edge, Interest};
 use crate::sys::queue::{Queue, event, refusal};
 use crate::sys::{Errno, Result, clock};
 use rustix::event::{PollFd, Timespec};
-use std::collections::HashMap;
+use std::sync::PoisonError;
+use std::{collections::HashMap, mem::ManuallyDrop};
+
+/// A question holds a handle until its answer has been taken, and the answer that it was cancelled can come late.
+/// So a port is never closed, but kept for the next runtime, which takes those answers.
+static UNUSED: std::sync::Mutex<Vec<Queue<()>>> = std::sync::Mutex::new(Vec::new());
 
 pub struct EdgeQueue {
-    queue: Queue<()>,
+    queue: ManuallyDrop<Queue<()>>,
     /// By key.
     armed: Mutex<HashMap<u64, (Descriptor, Interest)>>,
     waiters: AtomicUsize,
@@ -21,7 +26,12 @@ pub struct EdgeQueue {
 
 impl EdgeQueue {
     pub fn new() -> Result<Self> {
-        Ok(Self { queue: Queue::new(())?, armed: Mutex::new(HashMap::new()), waiters: AtomicUsize::new(0) })
+        let unused = UNUSED.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        Ok(Self {
+            queue: ManuallyDrop::new(unused.map_or_else(|| Queue::new(()), Ok)?),
+            armed: Mutex::new(HashMap::new()),
+            waiters: AtomicUsize::new(0),
+        })
     }
 
     pub fn add(&self, descriptor: Descriptor, key: u64, interest: Interest) -> Result {
@@ -95,11 +105,14 @@ impl EdgeQueue {
 }
 
 impl Drop for EdgeQueue {
-    /// A question holds a handle until its answer has been taken, even the answer that it was cancelled.
     fn drop(&mut self) {
-        let sockets = std::mem::take(&mut *self.armed.lock());
-        sockets.values().for_each(|&(descriptor, _)| _ = self.queue.poller.delete(borrow(descriptor)));
-        (0..=sockets.len() / crate::sys::queue::BATCH.get() + 1).for_each(|_| self.queue.poll(|_| {}));
+        for &(descriptor, _) in self.armed.lock().values() {
+            let _ = self.queue.poller.delete(borrow(descriptor));
+        }
+        self.queue.poll(|_| {});
+        // SAFETY: the field is not used again.
+        let queue = unsafe { ManuallyDrop::take(&mut self.queue) };
+        UNUSED.lock().unwrap_or_else(PoisonError::into_inner).push(queue);
     }
 }
 
