@@ -62,6 +62,8 @@ static void *offload_nested(void *arg) {
 TEST_ON(the_pool_grows_to_its_cap_queues_and_shrinks, CARRIERS_2) {
     static weft_thread threads[WEFT_HELPERS_MAX + 50];
     sem_init(&gate, 0, 0);
+    /* A slow start of a helper would be a pin, and the reporter of pins is an OS thread too. */
+    CHECK_OK(weft_pin_set_threshold(3600 * SECOND));
     weft_runtime *runtime = NEW_RUNTIME(.carriers = 2, .flags = WEFT_RUNTIME_NO_SPARES);
     int before = os_thread_count();
     for (int i = 0; i < COUNT_OF(threads); i++)
