@@ -19,7 +19,6 @@ pub fn on_own_stack<T>(f: impl FnOnce() -> T) -> T {
         return f();
     };
     let top = (carrier.home.stack_pointer() - GAP) & !15;
-    let home = || Carrier::current().expect("it is still the carrier").home.stack_pointer();
     let mut result = None;
     carrier.in_job.store(true, Relaxed);
     carrier.running.store(ptr::null_mut(), Relaxed);
@@ -27,11 +26,16 @@ pub fn on_own_stack<T>(f: impl FnOnce() -> T) -> T {
     // the caller.
     unsafe {
         context::leave(top - NOMINAL_SIZE..top, |caller| {
-            result = Some(stack::as_part_of(home, f));
+            result = Some(stack::as_part_of(home_pointer, f));
             (caller, 0)
         });
     }
     carrier.running.store(ptr::from_ref(thread).cast_mut(), Relaxed);
     carrier.in_job.store(false, Relaxed);
     result.expect("the body has run")
+}
+
+/// Only some back ends ask, and a function costs the others nothing to pass.
+fn home_pointer() -> usize {
+    Carrier::current().expect("the caller is on a carrier").home.stack_pointer()
 }
