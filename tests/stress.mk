@@ -12,7 +12,9 @@ EXTRA_TEST_TARGETS += $(STRESS_KINDS)
 $(STRESS_KINDS): %: target/tests/stress/%
 	@set -e; for count in $(STRESS_CARRIERS); do WEFT_CARRIERS=$$count $< $(STRESS_SECONDS) $(STRESS_SEED); done
 
+# Only a few of the harness's functions are kept, since the rest need its main.
 $(addprefix target/tests/stress/,$(STRESS_KINDS)): \
 		$(wildcard tests/stress/* tests/support/*.h) tests/support/process.c $(HEADER) $(LIB)
 	@mkdir -p $(@D)
-	@$(COMPILE_C) $(patsubst stress-%,-fsanitize=%,$(filter stress-%,$(@F))) -Itests/support $(filter %.c,$^) $(LINK_WEFT) -o $@
+	@$(COMPILE_C) $(patsubst stress-%,-fsanitize=%,$(filter stress-%,$(@F))) -Itests/support $(filter %.c,$^) \
+		-ffunction-sections -Wl,--gc-sections $(LINK_WEFT) -o $@

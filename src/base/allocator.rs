@@ -1,6 +1,6 @@
 //! The library's heap: the C library's, unless the host has supplied its own before the first allocation.
 
-use crate::sys::{Errno, Result, sanitizer::unseen};
+use crate::sys::{Errno, Result, keeping_errno, sanitizer::unseen};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_void;
 use std::sync::OnceLock;
@@ -27,6 +27,12 @@ impl HostHeap {
     }
 }
 
+/// An allocator may change `errno` even when it succeeds.
+#[inline]
+fn quietly<R>(f: impl FnOnce() -> R) -> R {
+    keeping_errno(|| unseen(f))
+}
+
 struct Heap;
 
 #[global_allocator]
@@ -37,7 +43,7 @@ unsafe impl GlobalAlloc for Heap {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise, and the host's.
-        unseen(|| unsafe {
+        quietly(|| unsafe {
             match HostHeap::chosen() {
                 None => System.alloc(layout),
                 Some(host) => (host.allocate)(host.context as _, layout.size(), layout.align()).cast(),
@@ -48,7 +54,7 @@ unsafe impl GlobalAlloc for Heap {
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: as in `alloc`.
-        unseen(|| unsafe {
+        quietly(|| unsafe {
             match HostHeap::chosen() {
                 None => System.dealloc(block, layout),
                 Some(host) => (host.free)(host.context as _, block.cast(), layout.size(), layout.align()),
@@ -60,7 +66,7 @@ unsafe impl GlobalAlloc for Heap {
         // SAFETY: as in `alloc`. Both blocks hold the smaller size.
         unsafe {
             if HostHeap::chosen().is_none() {
-                return unseen(|| System.realloc(block, layout, size));
+                return quietly(|| System.realloc(block, layout, size));
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !moved.is_null() {

@@ -1,5 +1,6 @@
 //! Process-wide state that the child of a `fork` can start over.
 
+use crate::sys::keeping_errno;
 use std::cell::UnsafeCell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -15,7 +16,7 @@ impl<T> Global<T> {
 
     pub fn lock(&self) -> MutexGuard<'_, T> {
         // SAFETY: only `reset` writes to the cell.
-        unsafe { &*self.0.get() }.lock().unwrap_or_else(PoisonError::into_inner)
+        keeping_errno(|| unsafe { &*self.0.get() }.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Abandons the old value, which an OS thread that is now gone may have been changing.

@@ -10,8 +10,7 @@
 
 use super::{Carrier, Scheduler};
 use crate::driver::Poller;
-use crate::sys::Result;
-use crate::sys::clock::MICROSECOND;
+use crate::sys::{Result, clock::MICROSECOND, keeping_errno};
 use crate::thread::Batch;
 use std::sync::Arc;
 
@@ -24,7 +23,9 @@ impl Scheduler {
     pub fn poller(&self) -> Result<&Arc<Poller>> {
         match self.poller.get() {
             Some(poller) => Ok(poller),
-            None => Poller::new().map(|poller| self.poller.get_or_init(|| Arc::new(poller))),
+            None => {
+                Poller::new().map(|poller| keeping_errno(|| self.poller.get_or_init(|| Arc::new(poller))))
+            }
         }
     }
 

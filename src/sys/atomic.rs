@@ -47,7 +47,7 @@ impl<T> Mutex<T> {
         // A long wait means that the holder has lost its CPU, which is no pin.
         #[cfg(not(loom))]
         let _held_up = super::os_thread::HeldUp::begin();
-        self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        super::keeping_errno(|| self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner))
     }
 
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {

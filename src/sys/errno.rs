@@ -71,3 +71,15 @@ impl From<std::collections::TryReserveError> for Errno {
         Self::NOMEM
     }
 }
+
+/// Runs `f`, which must not switch, and hides from the program what it does to `errno`.
+#[inline]
+pub fn keeping_errno<R>(f: impl FnOnce() -> R) -> R {
+    let place = errno_location();
+    // SAFETY: it is the calling OS thread's own.
+    let before = unsafe { *place };
+    let result = f();
+    // SAFETY: as above.
+    unsafe { *place = before };
+    result
+}

@@ -37,5 +37,5 @@ pub mod tls;
 mod unhooked;
 pub mod unwind;
 
-pub use errno::{Errno, Result, errno_location};
+pub use errno::{Errno, Result, errno_location, keeping_errno};
 pub use os::{beacon, exceptions, fault, file, library, peek, signal, stack};

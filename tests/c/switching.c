@@ -45,6 +45,23 @@ TEST_BOTH(waits_leave_errno_alone) {
     CHECK_EQ(errno, EXDEV);
 }
 
+static void *spawn_into(void *runtime) {
+    errno = EXDEV;
+    for (int i = 0; i < 50000; i++) {
+        CHECK_OK(weft_spawn_with(NULL, echo, NULL, SPAWN_OPTIONS(.runtime = runtime, .name = "on the heap")));
+        CHECK_EQ(errno, EXDEV);
+    }
+    return NULL;
+}
+
+TEST_ON(contention_inside_weft_leaves_errno_alone, CARRIERS_8) {
+    weft_runtime *runtime = NEW_RUNTIME(.carriers = 2);
+    weft_thread spawners[8];
+    for (int i = 0; i < COUNT_OF(spawners); i++) spawners[i] = spawn(spawn_into, runtime);
+    for (int i = 0; i < COUNT_OF(spawners); i++) join(spawners[i]);
+    CHECK_OK(weft_runtime_free(runtime, WEFT_FOREVER));
+}
+
 /* fegetround may read only one of the CPU's control registers, so arithmetic checks the other. */
 static void check_rounding(int mode) {
     volatile double one = 1, tiny = 0x1p-60;

@@ -172,9 +172,7 @@ static void meet(actor *self) {
 
 static void sleep_briefly(actor *self) {
     int64_t span = brief(self), start = weft_now();
-    errno = (int)span;
     if (WENT(weft_sleep(span))) CHECK_GE(weft_now() - start, span);
-    CHECK_EQ(errno, span);
 }
 
 static void *block(void *span) {
@@ -222,7 +220,9 @@ void use_shared(actor *self) {
         count_in_a_rush, use_the_pair, meet,         sleep_briefly, hold_an_os_thread,
         linger,
     };
+    int mark = errno = 1000 + draw(self, 1000);
     steps[draw(self, COUNT_OF(steps))](self);
+    CHECK_EQ(errno, mark);
     atomic_fetch_add_explicit(&steps_taken, 1, memory_order_relaxed);
 }
 

@@ -3,7 +3,7 @@
 //! One of `std`'s begins by taking the loader's lock, so a plug-in's constructor could not wait for it. It also
 //! aborts if there is no memory at that point.
 
-use crate::sys::{Errno, Result, os::os_thread::set_own_name};
+use crate::sys::{Errno, Result, keeping_errno, os::os_thread::set_own_name};
 use std::ffi::c_void;
 use std::{mem, ptr};
 
@@ -45,7 +45,9 @@ pub unsafe fn spawn<F: FnOnce() + Send>(name: String, main: F) -> Result<JoinHan
         let (mut id, mut attributes) = (mem::zeroed(), mem::zeroed());
         libc::pthread_attr_init(&mut attributes);
         libc::pthread_attr_setstacksize(&mut attributes, STACK_SIZE);
-        let mut start = |attributes| libc::pthread_create(&mut id, attributes, enter::<F>, parcel.cast());
+        let mut start = |attributes| {
+            keeping_errno(|| libc::pthread_create(&mut id, attributes, enter::<F>, parcel.cast()))
+        };
         let status = match start(&raw const attributes) {
             // The program's thread-locals do not fit, and the default size allows for them.
             libc::EINVAL => start(ptr::null()),
