@@ -1,5 +1,6 @@
 //! The library's heap: the C library's, unless the host has supplied its own before the first allocation.
 
+use super::reserve::Reserve;
 use crate::sys::{Errno, Result, keeping_errno, sanitizer::unseen};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_void;
@@ -33,6 +34,8 @@ fn quietly<R>(f: impl FnOnce() -> R) -> R {
     keeping_errno(|| unseen(f))
 }
 
+static RESERVE: Reserve = Reserve::new();
+
 struct Heap;
 
 #[global_allocator]
@@ -45,7 +48,9 @@ unsafe impl GlobalAlloc for Heap {
         // SAFETY: the caller's promise, and the host's.
         quietly(|| unsafe {
             match HostHeap::chosen() {
-                None => System.alloc(layout),
+                None => Some(System.alloc(layout))
+                    .filter(|block| !block.is_null())
+                    .unwrap_or_else(|| RESERVE.take(layout)),
                 Some(host) => (host.allocate)(host.context as _, layout.size(), layout.align()).cast(),
             }
         })
@@ -56,6 +61,7 @@ unsafe impl GlobalAlloc for Heap {
         // SAFETY: as in `alloc`.
         quietly(|| unsafe {
             match HostHeap::chosen() {
+                None if RESERVE.holds(block) => RESERVE.give_back(),
                 None => System.dealloc(block, layout),
                 Some(host) => (host.free)(host.context as _, block.cast(), layout.size(), layout.align()),
             }
@@ -65,8 +71,11 @@ unsafe impl GlobalAlloc for Heap {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as in `alloc`. Both blocks hold the smaller size.
         unsafe {
-            if HostHeap::chosen().is_none() {
-                return quietly(|| System.realloc(block, layout, size));
+            if HostHeap::chosen().is_none() && !RESERVE.holds(block) {
+                let moved = quietly(|| System.realloc(block, layout, size));
+                if !moved.is_null() {
+                    return moved;
+                }
             }
             let moved = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !moved.is_null() {

@@ -5,6 +5,7 @@ mod biased;
 mod dice;
 mod global;
 mod list;
+mod reserve;
 mod signal;
 
 pub use allocator::HostHeap;

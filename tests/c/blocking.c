@@ -223,6 +223,7 @@ static void connect_past_the_first_address(void) {
 }
 
 TEST_ON(a_connect_tries_each_address_within_one_timeout, CARRIERS_2) {
+    NEEDS_LOADER();
     run_virtual(connect_past_the_first_address);
 }
 #endif

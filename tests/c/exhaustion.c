@@ -11,6 +11,7 @@
 static atomic_bool no_os_threads;
 static atomic_int refusals;
 
+#ifdef __GLIBC__
 /* RLIMIT_NPROC does not bind root, so this stands in for the C library's function. */
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *arg) {
     __typeof__(pthread_create) *real;
@@ -19,8 +20,10 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
     refusals++;
     return EAGAIN;
 }
+#endif
 
 TEST(a_runtime_without_os_threads_starts_later) {
+    NEEDS_LOADER();
     weft_thread thread;
     weft_runtime *runtime;
     no_os_threads = true;
@@ -31,6 +34,7 @@ TEST(a_runtime_without_os_threads_starts_later) {
 }
 
 TEST(a_call_without_a_helper_is_refused_and_works_later) {
+    NEEDS_LOADER();
     join(spawn(echo, NULL));
     void *result = NULL;
     no_os_threads = true;
@@ -46,6 +50,7 @@ static void *block_until_set(void *flag) {
 }
 
 TEST_ON(a_spare_that_was_refused_comes_once_it_can, CARRIERS_1) {
+    NEEDS_LOADER();
     static atomic_bool over;
     join(spawn(echo, NULL));
     no_os_threads = true;
@@ -69,6 +74,7 @@ static char *use_up_mappings(size_t size) {
 }
 
 TEST_ON(threads_outlast_a_lack_of_mappings, CARRIERS_ALL | KERNEL_NEW | KERNEL_OLD) {
+    SKIP_IF(is_emulated(), "qemu needs mappings of its own");
     static weft_thread threads[20000];
     size_t size = 32 * 1024 * MIB;
     join(spawn(echo, NULL));
