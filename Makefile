@@ -1,15 +1,16 @@
-# make             the library, in target/release, and its header, in include
-# make demo        a tour, with measured times
-# make test        the suites that need only Rust, a C and a C++ compiler, a JDK and Maven
-# make test-extra  the suites that need more; .ci/run installs it
-# make test-loom   the model checks
-# make lint        formatting and warnings, in every language
-# make drift       fails if a build changes the committed header
+# make                 the library, in target/release, and its header, in include
+# make demo            a tour, with measured times
+# make test            the suites that need only Rust, a C and a C++ compiler, a JDK and Maven
+# make test-extra      the suites that need more; .ci/run installs it
+# make test-platforms  the suites for aarch64, musl and Windows
+# make test-loom       the model checks
+# make lint            formatting and warnings, in every language
+# make drift           fails if a build changes the committed header
 #
 # Each folder keeps its rules in a .mk file, which appends its own targets to these lists.
 TEST_TARGETS :=
 EXTRA_TEST_TARGETS :=
-LINT_TARGETS := lint-rust lint-format lint-shell lint-header
+LINT_TARGETS := lint-format lint-shell lint-header
 DEMO_TARGETS :=
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
@@ -17,9 +18,11 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 
 # A cross build sets RUST_TARGET, and CC to a compiler for it. For musl, Rust makes no shared library.
-BUILD_DIR := target$(if $(RUST_TARGET),/$(RUST_TARGET))
+# TARGET_DIR lets the Rust checks and the cross builds run beside other suites, without waiting for cargo's lock.
+TARGET_DIR := target
+BUILD_DIR := $(TARGET_DIR)$(if $(RUST_TARGET),/$(RUST_TARGET))
 IS_MUSL := $(filter %-musl,$(RUST_TARGET))
-CARGO_OPTIONS := --release --target-dir target $(if $(IS_MUSL),,--workspace) \
+CARGO_OPTIONS := --release --target-dir $(TARGET_DIR) $(if $(IS_MUSL),,--workspace) \
 	$(if $(RUST_TARGET),--target $(RUST_TARGET) --config 'target.$(RUST_TARGET).linker="$(CC)"')
 LIB_DIR := $(BUILD_DIR)/release
 STATIC_LIB := $(LIB_DIR)/libweft.a
@@ -56,20 +59,27 @@ $(filter-out $(LIB),$(STATIC_LIB)) $(HEADER): $(LIB) ;
 include $(sort $(filter-out target/%,$(wildcard */*.mk bindings/*/*.mk)))
 
 .PHONY: FORCE all demo test test-extra test-loom drift clean
-.PHONY: lint lint-rust lint-format lint-shell lint-header
+.PHONY: lint lint-rust lint-others lint-format lint-shell lint-header
 
 all: $(LIB)
 test: $(TEST_TARGETS)
 test-extra: $(EXTRA_TEST_TARGETS)
-lint: $(LINT_TARGETS)
+lint: lint-rust lint-others
+lint-others: $(LINT_TARGETS)
 
 # The parts take turns even under -j, so that their output and their times stay apart.
 demo:
 	@set -e; for part in $(DEMO_TARGETS); do $(MAKE) $$part; done
 
+# With a target named, the flag stays off the build scripts, which are then shared with other builds.
+WITH_LOOM = RUSTFLAGS="--cfg loom" cargo
+LOOM_OPTIONS = --release --target-dir $(TARGET_DIR) --target $(shell rustc --print host-tuple) \
+	--config 'profile.release.package."*".opt-level=0' \
+	$(foreach crate,loom generator,--config profile.release.package.$(crate).opt-level=3)
+
 test-loom:
 	$(call need,cargo,Rust 1.88 or later)
-	RUSTFLAGS="--cfg loom" cargo test --release --lib --target-dir target/loom
+	$(WITH_LOOM) test --lib $(LOOM_OPTIONS)
 
 drift: $(HEADER)
 	$(call need,git,Git)
@@ -79,8 +89,9 @@ lint-rust:
 	$(call need,cargo-fmt,rustfmt (rustup component add rustfmt))
 	$(call need,cargo-clippy,clippy (rustup component add clippy))
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets -- -D warnings
-	RUSTFLAGS="--cfg loom" cargo clippy --all-targets --target-dir target/loom -- -D warnings
+	cargo clippy --release --target-dir $(TARGET_DIR) --target $(shell rustc --print host-tuple) \
+		--workspace --all-targets -- -D warnings
+	$(WITH_LOOM) clippy --all-targets $(LOOM_OPTIONS) -- -D warnings
 
 lint-format:
 	$(call need,clang-format,clang-format)

@@ -2,8 +2,8 @@
 # make test-musl     the C suite, linked statically against musl
 #
 # Each case runs at one carrier count. ONLY and CASE work with test-c-aarch64, test-cpp-aarch64 and test-musl.
-.PHONY: test-aarch64 test-musl
-EXTRA_TEST_TARGETS += test-aarch64 test-musl
+.PHONY: test-aarch64 test-musl test-platforms
+test-platforms: test-musl test-aarch64
 
 AARCH64 := aarch64-unknown-linux-gnu
 MUSL := x86_64-unknown-linux-musl

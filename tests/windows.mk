@@ -4,8 +4,8 @@
 WINDOWS := x86_64-pc-windows-gnu
 PORTS := $(WINDOWS) aarch64-apple-darwin x86_64-apple-darwin
 WINDOWS_CC := x86_64-w64-mingw32-gcc
-WINDOWS_LIB := target/$(WINDOWS)/release/weft.dll
-WINDOWS_OUT := target/$(WINDOWS)/tests
+WINDOWS_LIB := $(TARGET_DIR)/$(WINDOWS)/release/weft.dll
+WINDOWS_OUT := $(TARGET_DIR)/$(WINDOWS)/tests
 WINE ?= /usr/lib/wine/wine64
 WINESERVER ?= /usr/lib/wine/wineserver64
 
@@ -23,19 +23,19 @@ IN_WINE := WINEPREFIX='$(CURDIR)/target/wine' WINEPATH="$(CURDIR)/$(dir $(WINDOW
 	WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe='
 
 .PHONY: windows test-windows lint-ports
-EXTRA_TEST_TARGETS += test-windows
-LINT_TARGETS += lint-ports
+test-platforms: test-windows
+lint: lint-ports
 
 windows: $(WINDOWS_LIB)
 
 $(WINDOWS_LIB): FORCE
 	$(call need,$(WINDOWS_CC),gcc-mingw-w64-x86-64-win32)
-	@cargo build --release --target-dir target --target $(WINDOWS)
+	@cargo build --release --target-dir $(TARGET_DIR) --target $(WINDOWS)
 
 lint-ports: $(HEADER)
 	$(call need,$(WINDOWS_CC),gcc-mingw-w64-x86-64-win32)
 	$(WINDOWS_CC) -x c -std=c99 -pedantic $(WARNINGS) -fsyntax-only $(HEADER)
-	cargo clippy $(addprefix --target ,$(PORTS)) -- -D warnings
+	cargo clippy --release --target-dir $(TARGET_DIR) $(addprefix --target ,$(PORTS)) -- -D warnings
 
 # One server lasts for all the programs.
 test-windows: $(WINDOWS_LIB)
