@@ -89,6 +89,10 @@ impl Scheduler {
         for handle in self.crew.handles.lock().iter_mut().filter_map(Option::take) {
             handle.join();
         }
+        // A hosted carrier has no OS thread to do this as it ends.
+        if self.host.is_some() {
+            self.carriers().for_each(Carrier::flush_caches);
+        }
     }
 }
 

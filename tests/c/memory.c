@@ -112,6 +112,19 @@ TEST_ON(a_virtual_thread_that_runs_out_of_address_space_is_told, CARRIERS_ALL | 
     run_virtual(exhaust_address_space);
 }
 
+TEST_ON(hosted_runtimes_give_their_stacks_back, CARRIERS_1) {
+    NEEDS_ADDRESS_LIMIT();
+    int64_t before = 0;
+    for (int i = 0; i < 1000; i++) {
+        if (i == 10) before = address_space_bytes();
+        weft_runtime *runtime = NEW_RUNTIME(.flags = WEFT_RUNTIME_HOSTED);
+        weft_thread thread = SPAWN(echo, NULL, .runtime = runtime);
+        CHECK_OK(weft_runtime_free(runtime, WEFT_FOREVER));
+        join(thread);
+    }
+    CHECK_LE(address_space_bytes() - before, 256 * MIB);
+}
+
 static int64_t room;
 
 static void start_in_little_room(void) {
