@@ -134,14 +134,14 @@ pub unsafe fn spawn(
 unsafe extern "C" fn run_native(value: *mut c_void) -> *mut c_void {
     let slot = value.addr() as i32;
     let call = call_in(slot).expect("the spawn has filled it in");
+    // The function may hop. Java keeps this runtime open until the job has run, so only memory can be lacking.
+    let scheduler = Carrier::current().expect("a thread runs on a carrier").scheduler();
     if let Some(function) = call.function.get().filter(|_| Caller::current().check_cancel().is_ok()) {
         // A report that has no stack to show names this.
         Carrier::current().and_then(Carrier::thread).inspect(|thread| thread.entry.set(Some(function)));
         // SAFETY: the spawner vouched for the function and its argument.
         call.value.set(unsafe { function(call.value.get() as *mut c_void) } as usize);
     }
-    // Java keeps the runtime open until the job has run, so only memory can be lacking.
-    let scheduler = Carrier::current().expect("a thread runs on a carrier").scheduler();
     while submit(scheduler, slot).is_err() {
         Caller::current().yield_now();
     }
