@@ -2,7 +2,7 @@
 
 use crate::sys::atomic::Relaxed;
 use crate::sys::{Errno, Result, sanitizer};
-use crate::thread::{self, Extras, Handle, Reason, Thread};
+use crate::thread::{self, Extras, Handle, Reason, Thread, flag};
 use serde::{Serialize, Serializer};
 use std::fmt::{self, Display, Formatter, Write as _};
 
@@ -66,9 +66,12 @@ impl State {
             _ if thread.has_ended() => ("ended", None, None),
             _ if thread.is_unstarted() => ("unstarted", None, None),
             _ if thread.is_fresh() => ("ready", None, None),
-            Some(reason) => ("parked", Some(reason), here),
-            None if thread.is_mounted() => ("running", None, here),
-            None => ("ready", None, here),
+            // Until it leaves its carrier it may still be enlisting, unless it waits without leaving.
+            Some(reason) if !thread.is_mounted() || thread.has(flag::BLOCKS) => {
+                ("parked", Some(reason), here)
+            }
+            _ if thread.is_mounted() => ("running", None, here),
+            _ => ("ready", None, here),
         };
         Self { word, waits_for, carrier, cancelled: thread.is_cancelled() }
     }

@@ -17,7 +17,6 @@ static weft_thread parked(weft_fn body, void *arg, const char *name, const char 
     return thread;
 }
 
-/* A thread says that it is parked a moment before it has left its carrier. */
 #define AWAIT_IN_DUMP(text) AWAIT(strstr(dump(), text))
 
 TEST_BOTH(equal_stacks_are_shown_once) {
