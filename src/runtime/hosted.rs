@@ -4,6 +4,7 @@ use super::{Runtime, overrun::Overruns};
 use crate::context;
 use crate::driver::Callback;
 use crate::scheduler::{Seat, Shift};
+use crate::scope::Scope;
 use crate::sys::atomic::{AtomicI64, Relaxed};
 use crate::sys::clock::{self, MILLISECOND, NEVER, SECOND};
 use crate::sys::{Errno, Result, net::Descriptor, sanitizer};
@@ -267,6 +268,7 @@ impl Runtime {
         let is_stuck = |thread: &Thread| match thread.waits_for() {
             None => thread.is_unstarted(),
             Some(Reason::Select) => !scheduler.has_poller(),
+            Some(Reason::ScopeJoin | Reason::ScopeRoom) => !Scope::any_outside(thread, scheduler),
             Some(reason) => !reason.is_for_the_os(),
         };
         let live = thread::all().map(|(_, thread)| thread).filter(|thread| !thread.has_ended());

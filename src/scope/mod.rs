@@ -27,7 +27,7 @@ pub use parallel::parallel_for;
 use crate::base::{BiasedLock, List};
 use crate::scheduler::Scheduler;
 use crate::sys::Errno;
-use crate::thread::{Binding, Handle, Thread, Ties};
+use crate::thread::{Binding, Extras, Handle, Thread, Ties};
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 use std::{cell::Cell, ffi::c_int};
 
@@ -141,6 +141,16 @@ impl Scope {
     fn at(pointer: &AtomicPtr<()>) -> Option<&Self> {
         // SAFETY: a scope outlives the ties' pointers to it.
         unsafe { pointer.load(Relaxed).cast::<Self>().as_ref() }
+    }
+
+    /// Whether a parked thread has a scope open whose children run in another runtime than `scheduler`'s.
+    pub fn any_outside(thread: &Thread, scheduler: &Scheduler) -> bool {
+        let check = |extras: Option<&Extras>| {
+            let newest = extras.and_then(|extras| Self::at(&extras.ties.newest_open_scope));
+            std::iter::successors(newest, |scope| scope.older.get())
+                .any(|scope| !std::ptr::eq(scope.scheduler, scheduler))
+        };
+        thread.with_extras(thread.handle(), check) == Some(true)
     }
 
     /// `None` for an OS thread.

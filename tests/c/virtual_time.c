@@ -153,11 +153,21 @@ static void *take_real_time(void *socket) {
 
 static void *call_blocking(void *arg) { return AS_POINTER(weft_blocking(take_real_time, arg, NULL)); }
 
+static int sleep_a_while(void *unused) {
+    (void)unused;
+    return weft_sleep(20 * MS);
+}
+
 static void *wait_for_the_world(void *elsewhere) {
     weft_socket pair[2];
     char byte;
     CHECK_OK(weft_join(spawn(call_blocking, NULL), NULL, 1));
     join(SPAWN(take_real_time, NULL, .runtime = elsewhere));
+    weft_scope *scope;
+    CHECK_OK(weft_scope_open(
+        &scope, &(weft_scope_options){.size = sizeof(weft_scope_options), .runtime = elsewhere}));
+    CHECK_OK(weft_scope_fork(scope, sleep_a_while, NULL));
+    CHECK_OK(weft_scope_close(scope));
     CHECK_OK(weft_socket_pair(pair));
     SPAWN(take_real_time, AS_POINTER(pair[1]), .runtime = elsewhere);
     return AS_POINTER(weft_socket_read(pair[0], &byte, 1, WEFT_FOREVER));
