@@ -137,13 +137,18 @@ impl Round {
             meter.store(watch.duration, Relaxed);
             return NEVER;
         }
-        if let Some(meter) = before.meter {
+        if before.meter.is_some() {
             trace::end_pin(carrier, now);
             clock::spin_within(TICK, || !carrier.owes_stack());
+        }
+        watch.leaving = before.meter.clone().or(before.leaving.clone());
+        // A switch is counted before the stack is copied, and the carrier can lose its CPU in between.
+        let is_copying = carrier.thread().is_some() && carrier.owes_stack();
+        if let Some(meter) = watch.leaving.take_if(|_| !is_copying) {
             if let Some(stack) = carrier.take_stack() {
                 self.post(Notice::Ended(meter, stack));
             }
-            return NEVER;
+            return now + TICK;
         }
         let Some(kind) = watch.kind.filter(|_| carrier.absence() != Some(Absence::Announced)) else {
             return NEVER;
@@ -166,6 +171,7 @@ impl Round {
         if pin.stack.is_none() && pin.thread.is_some() {
             carrier.request_stack();
         }
+        watch.leaving = None;
         watch.meter = Some(pin.meter.clone());
         trace::begin_pin(
             carrier,

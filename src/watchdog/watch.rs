@@ -33,6 +33,8 @@ pub struct Watch {
     pub duration: i64,
     /// Set once the pin has been reported.
     pub meter: Option<Meter>,
+    /// That of a pin which has ended, until its thread has left its stack behind.
+    pub leaving: Option<Meter>,
     /// How many looks have found no system call to report.
     pub misses: u8,
     /// The time and its CPU time at the last look, if it was running the program's code then.
