@@ -1,5 +1,5 @@
 # For add_subdirectory and FetchContent: has Cargo build weft, and defines the targets of the installed package.
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 4.4)
 
 file(STRINGS Cargo.toml version REGEX "^version = " LIMIT_COUNT 1)
 string(REGEX MATCH "[0-9.]+" version "${version}")

@@ -34,8 +34,13 @@ HEADER := include/weft.h
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror
-COMPILE_C = $(CC) -std=c11 -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) $(CFLAGS)
-COMPILE_CXX = $(CXX) -std=c++17 -pthread -Iinclude $(WARNINGS) $(CXXFLAGS)
+# The headers also serve C99 and C++17, which `lint-header` and `test-cpp-clang` check.
+C_STANDARD := c23
+CXX_STANDARD := c++23
+CLANG ?= clang-22
+CLANG_FORMAT ?= clang-format-22
+COMPILE_C = $(CC) -std=$(C_STANDARD) -D_GNU_SOURCE -pthread -Iinclude $(WARNINGS) $(CFLAGS)
+COMPILE_CXX = $(CXX) -std=$(CXX_STANDARD) -pthread -Iinclude $(WARNINGS) $(CXXFLAGS)
 LINK_SHARED = -L$(LIB_DIR) -Wl,-rpath,'$(CURDIR)/$(LIB_DIR)' -Wl,--as-needed -lweft -lm -ldl
 LINK_STATIC = -static -Wl,--eh-frame-hdr $(SEALED_LIB)
 LINK_WEFT = $(if $(IS_MUSL),$(LINK_STATIC),$(LINK_SHARED))
@@ -50,7 +55,7 @@ sources = $(sort $(patsubst ./%,%,$(shell find . \( -name target -o -name .git \
 # Cargo alone knows whether the library is out of date, so it is always asked. It leaves a fresh file
 # untouched, and then make rebuilds nothing that depends on it.
 $(LIB): FORCE
-	$(call need,cargo,Rust 1.88 or later)
+	$(call need,cargo,Rust 1.100 or later)
 	$(call need,$(CC),a C compiler)
 	@cargo build $(CARGO_OPTIONS)
 
@@ -78,7 +83,7 @@ LOOM_OPTIONS = --release --target-dir $(TARGET_DIR) --target $(shell rustc --pri
 	$(foreach crate,loom generator,--config profile.release.package.$(crate).opt-level=3)
 
 test-loom:
-	$(call need,cargo,Rust 1.88 or later)
+	$(call need,cargo,Rust 1.100 or later)
 	$(WITH_LOOM) test --lib $(LOOM_OPTIONS)
 
 drift: $(HEADER)
@@ -94,8 +99,8 @@ lint-rust:
 	$(WITH_LOOM) clippy --all-targets $(LOOM_OPTIONS) -- -D warnings
 
 lint-format:
-	$(call need,clang-format,clang-format)
-	@clang-format --dry-run --Werror $(filter-out $(HEADER),$(call sources,*.c *.h *.cc *.cpp *.hpp))
+	$(call need,$(CLANG_FORMAT),clang-format-22)
+	@$(CLANG_FORMAT) --dry-run --Werror $(filter-out $(HEADER),$(call sources,*.c *.h *.cc *.cpp *.hpp))
 
 lint-shell:
 	$(call need,shellcheck,ShellCheck)
@@ -105,6 +110,7 @@ lint-header: $(HEADER)
 	$(call need,$(CXX),a C++ compiler)
 	$(CC) -x c -std=c99 -pedantic $(WARNINGS) -fsyntax-only $(HEADER)
 	$(CC) -x c -std=c11 -pedantic $(WARNINGS) -fsyntax-only $(HEADER)
+	$(CC) -x c -std=c23 -pedantic $(WARNINGS) -fsyntax-only $(HEADER)
 	$(CXX) -x c++ -std=c++17 -pedantic $(WARNINGS) -fsyntax-only $(HEADER)
 
 clean:

@@ -15,7 +15,7 @@ BENCH_JDK_BIN = $(addsuffix /bin/,$(or $(JDK25_HOME),$(JAVA_HOME)))
 BENCH_CXX := $(wildcard benches/weft-c++/*.cpp)
 
 bench: bench-build
-	$(call need,$(PYTHON),Python 3.10 or later)
+	$(call need,$(PYTHON),Python 3.15 or later)
 	@$(PYTHON) benches/run.py $(BENCH)
 
 bench-build: bench-weft $(addprefix $(BENCH_OUT)/,go jdk tokio may boost openmp floor)
@@ -42,11 +42,11 @@ bench-http: target/examples/net/http_server $(BENCH_OUT)/go-http
 	@benches/http.sh $^
 
 $(BENCH_OUT)/go-http: $(BENCH_PEERS)/go/http/main.go | $(BENCH_OUT)
-	$(call need,$(GO),Go 1.26)
+	$(call need,$(GO),Go 1.27)
 	CGO_ENABLED=0 GOTOOLCHAIN=local $(GO) build -C $(BENCH_PEERS)/go -buildvcs=false -o '$(CURDIR)/$@' ./http
 
 $(BENCH_OUT)/go: $(wildcard $(BENCH_PEERS)/go/go.mod $(BENCH_PEERS)/go/*.go) | $(BENCH_OUT)
-	$(call peer_needs,GOTOOLCHAIN=local $(GO) list -C $(BENCH_PEERS)/go -buildvcs=false,Go 1.26 on PATH or in GO) \
+	$(call peer_needs,GOTOOLCHAIN=local $(GO) list -C $(BENCH_PEERS)/go -buildvcs=false,Go 1.27 on PATH or in GO) \
 	CGO_ENABLED=0 GOTOOLCHAIN=local $(GO) build -C $(BENCH_PEERS)/go -buildvcs=false -o '$(CURDIR)/$@' .
 
 $(BENCH_OUT)/jdk: $(wildcard $(BENCH_PEERS)/jdk/*) | $(BENCH_OUT)
@@ -62,24 +62,24 @@ $(BENCH_OUT)/tokio $(BENCH_OUT)/may: $(wildcard $(addprefix $(BENCH_PEERS)/rust/
 # Static Boost: in the shared library every thread-local access goes through __tls_get_addr.
 $(BENCH_OUT)/boost: $(BENCH_PEERS)/boost/peer.cpp benches/weft/kernels.h | $(BENCH_OUT)
 	$(call peer_needs,$(CXX) -E -x c++ -include boost/fiber/fiber.hpp /dev/null,libboost-fiber-dev) \
-	$(CXX) -std=c++17 -O3 -DNDEBUG $(WARNINGS) -pthread $< -o $@ \
+	$(CXX) -std=$(CXX_STANDARD) -O3 -DNDEBUG $(WARNINGS) -pthread $< -o $@ \
 		-Wl,-Bstatic -lboost_fiber -lboost_context -Wl,-Bdynamic
 
 $(BENCH_OUT)/openmp: $(BENCH_PEERS)/openmp/loop.c benches/weft/kernels.h | $(BENCH_OUT)
 	$(call peer_needs,$(CC) -fopenmp -E -x c -include omp.h /dev/null,a C compiler with OpenMP) \
-	$(CC) -std=gnu11 $(CFLAGS) $(WARNINGS) -fopenmp $< -o $@
+	$(CC) -std=gnu23 $(CFLAGS) $(WARNINGS) -fopenmp $< -o $@
 
 $(BENCH_OUT)/floor: $(BENCH_PEERS)/floor/echo.c | $(BENCH_OUT)
-	$(CC) -std=gnu11 -O2 $(WARNINGS) -pthread $< -o $@
+	$(CC) -std=gnu23 -O2 $(WARNINGS) -pthread $< -o $@
 
 # The runner's own tests, then weft's workloads at a small size: each checks its result, and none is timed.
 test-bench: bench-weft
-	$(call need,$(PYTHON),Python 3.10 or later)
+	$(call need,$(PYTHON),Python 3.15 or later)
 	$(PYTHON) -m unittest discover -q -s benches
 	$(PYTHON) benches/run.py --peers none --rounds 1 --size 0.01 --skip spike,idle,sleepers,sleepers_compact
 
 $(BENCH_OUT)/venv/installed: benches/lint-requirements.txt | $(BENCH_OUT)
-	$(call need,$(PYTHON),Python 3.10 or later)
+	$(call need,$(PYTHON),Python 3.15 or later)
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install -q --disable-pip-version-check -r $<
 	@touch $@
@@ -92,7 +92,7 @@ lint-bench: $(BENCH_OUT)/venv/installed
 
 # Apart from `lint`, since it needs Go and builds tokio. The other peers are built with warnings as errors.
 lint-bench-peers:
-	$(call need,$(GO),Go 1.26)
+	$(call need,$(GO),Go 1.27)
 	! "$$($(GO) env GOROOT)/bin/gofmt" -l $(BENCH_PEERS)/go | grep .
 	$(GO) vet -C $(BENCH_PEERS)/go ./...
 	cargo clippy --locked $(BENCH_RUST) --target-dir $(BENCH_OUT)/cargo -- -D warnings

@@ -5,6 +5,7 @@
 EXTRA_TEST_TARGETS += test-abi test-install test-package
 LINT_TARGETS += lint-install
 
+export CLANG
 ABI_FILES := $(HEADER) $(LIB) tests/abi/baseline.txt
 
 test-install: all
@@ -17,12 +18,12 @@ test-package:
 	cargo package --quiet --locked --allow-dirty --target-dir target
 
 test-abi: $(ABI_FILES)
-	$(call need,clang,clang)
+	$(call need,$(CLANG),clang-22)
 	@$(PYTHON) -B -m unittest discover -q -s tests/abi
 	@$(PYTHON) tests/abi/abi.py check $(ABI_FILES)
 
 abi-baseline: $(LIB)
-	$(call need,clang,clang)
+	$(call need,$(CLANG),clang-22)
 	@$(PYTHON) tests/abi/abi.py record $(ABI_FILES)
 
 INSTALL_PYTHON := tests/abi tests/docs examples/python

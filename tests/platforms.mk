@@ -7,7 +7,8 @@ test-platforms: test-musl test-aarch64
 
 AARCH64 := aarch64-unknown-linux-gnu
 MUSL := x86_64-unknown-linux-musl
-ON_PLATFORM = $(MAKE) -j2 TEST_CARRIERS=2
+# Debian's cross compilers know C23 only by its draft name.
+ON_PLATFORM = $(MAKE) -j2 TEST_CARRIERS=2 C_STANDARD=c2x
 
 test-aarch64: test-c-aarch64 test-cpp-aarch64 test-linking-aarch64
 

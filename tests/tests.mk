@@ -66,7 +66,8 @@ endef
 $(TEST_DIR)/cpp/%: tests/cpp/%.cpp $(TEST_INPUTS)
 	$(build_cpp_test)
 
-$(TEST_DIR)/clang/%: override CXX := clang++
+$(TEST_DIR)/clang/%: override CXX := $(subst clang,clang++,$(CLANG))
+$(TEST_DIR)/clang/%: CXX_STANDARD := c++17
 $(TEST_DIR)/clang/%: tests/cpp/%.cpp $(TEST_INPUTS)
 	$(build_cpp_test)
 

@@ -17,7 +17,7 @@ WINDOWS_TESTS := windows bad_input blocking cancel channels compact counters dum
 WINDOWS_CHOSEN := $(filter $(or $(ONLY),%),$(WINDOWS_TESTS))
 WINDOWS_HARNESS := $(patsubst %,$(WINDOWS_OUT)/%.o,runner checks children posix process)
 WINDOWS_HEADERS := $(HEADER) $(wildcard tests/support/*.h tests/windows/include/*.h tests/windows/include/*/*.h)
-COMPILE_FOR_WINDOWS = $(WINDOWS_CC) -std=gnu11 -D__USE_MINGW_ANSI_STDIO -Iinclude -Itests/support \
+COMPILE_FOR_WINDOWS = $(WINDOWS_CC) -std=gnu2x -D__USE_MINGW_ANSI_STDIO -Iinclude -Itests/support \
 	-Itests/windows/include -include posix.h $(WARNINGS) -O1 -g
 IN_WINE := WINEPREFIX='$(CURDIR)/target/wine' WINEPATH="$(CURDIR)/$(dir $(WINDOWS_LIB));$$(dirname $$($(WINDOWS_CC) -print-libgcc-file-name))" WINEDEBUG=-all \
 	WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe='

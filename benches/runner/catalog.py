@@ -30,7 +30,7 @@ class Workload:
     # The peers that have it. None: all that are general.
     peers: tuple[str, ...] | None = None
     # What the peers run beside it, where only weft has this form.
-    peers_run: "Workload | None" = None
+    peers_run: Workload | None = None
 
     def scaled(self, factor: float) -> int:
         wanted = max(1.0, self.size * factor)

@@ -57,7 +57,7 @@ $(JAVA_OUT)/weft-javadoc.jar: $(JAR)
 install-maven: $(JAR) $(JAVA_OUT)/weft-sources.jar $(JAVA_OUT)/weft-javadoc.jar
 	$(call need,mvn,Maven)
 	@sed 's/@VERSION@/$(JAR_VERSION)/' $(JAVA_DIR)/weft.pom >$(JAVA_OUT)/weft.pom
-	@$(MAVEN) org.apache.maven.plugins:maven-install-plugin:3.1.3:install-file -Dfile=$(JAR) \
+	@$(MAVEN) org.apache.maven.plugins:maven-install-plugin:3.2.0:install-file -Dfile=$(JAR) \
 		-DpomFile=$(JAVA_OUT)/weft.pom -Dsources=$(JAVA_OUT)/weft-sources.jar -Djavadoc=$(JAVA_OUT)/weft-javadoc.jar
 	@echo 'dev.weft:weft:$(JAR_VERSION) is in the local Maven repository'
 
@@ -101,7 +101,7 @@ demo-java: $(JAVA_OUT)/demo/Demo.class $(JAVA_OUT)/libdemotasks.so
 .PRECIOUS: $(JAVA_OUT)/%/classpath
 $(JAVA_OUT)/%/classpath: %/pom.xml
 	$(call need,mvn,Maven)
-	$(MAVEN) --file $< org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath \
+	$(MAVEN) --file $< org.apache.maven.plugins:maven-dependency-plugin:3.11.0:build-classpath \
 		-Dmdep.outputFile='$(CURDIR)/$@' -Dmdep.regenerateFile
 
 # $(call java_path,FOLDER) is the class path of the program in FOLDER.

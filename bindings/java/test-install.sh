@@ -36,8 +36,8 @@ cat >"$work/project/pom.xml" <<END
   <properties><maven.compiler.release>17</maven.compiler.release></properties>
   <dependencies>$(sed -n '/<dependency>/,/<\/dependency>/p' docs/java.md)</dependencies>
   <build><plugins>
-    <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
-    <plugin><artifactId>maven-dependency-plugin</artifactId><version>3.8.1</version></plugin>
+    <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.16.0</version></plugin>
+    <plugin><artifactId>maven-dependency-plugin</artifactId><version>3.11.0</version></plugin>
   </plugins></build>
 </project>
 END

@@ -26,7 +26,7 @@ public:
         : operation_{std::forward<Args>(args)...}, handler_(std::move(handler)) {}
 
     /// With false, the case is never chosen.
-    select_case &&only_if(bool enabled) &&noexcept { return enabled_ = enabled, std::move(*this); }
+    select_case &&only_if(bool enabled) && noexcept { return enabled_ = enabled, std::move(*this); }
 
     weft_case prepare(std::int64_t &nanos) { return enabled_ ? operation_.prepare(nanos) : weft_case{}; }
     void finish(int result) { operation_.finish(result, handler_); }

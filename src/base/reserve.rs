@@ -32,7 +32,7 @@ impl Reserve {
         let used = |state: u64| (state % ONE_BLOCK) as usize;
         let grow =
             |state| (need <= LARGEST && used(state) + need <= SIZE).then(|| state + ONE_BLOCK + need as u64);
-        self.state.fetch_update(SeqCst, SeqCst, grow).map_or(std::ptr::null_mut(), |state| {
+        self.state.try_update(SeqCst, SeqCst, grow).map_or(std::ptr::null_mut(), |state| {
             let start = self.bytes.get().cast::<u8>().wrapping_add(used(state));
             start.map_addr(|address| address.next_multiple_of(layout.align()))
         })
@@ -46,6 +46,6 @@ impl Reserve {
     #[cold]
     pub fn give_back(&self) {
         let shrink = |state| Some(if state < 2 * ONE_BLOCK { 0 } else { state - ONE_BLOCK });
-        let _ = self.state.fetch_update(SeqCst, SeqCst, shrink);
+        let _ = self.state.try_update(SeqCst, SeqCst, shrink);
     }
 }

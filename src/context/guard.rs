@@ -68,7 +68,7 @@ impl Stack {
     #[cold]
     pub fn hold_movable_guard(&'static self) {
         let keep = |state| (state != UNGUARDED).then_some(IN_USE);
-        if self.guard_state.fetch_update(Acquire, Relaxed, keep).is_err() {
+        if self.guard_state.try_update(Acquire, Relaxed, keep).is_err() {
             // With no mapping left and no guard to take, the only safe course is to wait for one.
             while !GUARDS.lock().give(self) {
                 clock::pause(clock::MILLISECOND);

@@ -77,7 +77,7 @@ pub fn announce(descriptor: Descriptor) -> Result {
 /// Waits until some descriptor may have become ready since its mark was taken.
 pub fn wait(wishes: impl ExactSizeIterator<Item = Result<Wish>> + Clone, timeout: Timeout) -> Result {
     let mut budget = Budget::new(timeout)?;
-    let mut visits = SmallVec::<[Visit; 2]>::new();
+    let mut visits = SmallVec::<Visit, 2>::new();
     visits.try_reserve_exact(wishes.len()).map_err(|_| Errno::NOMEM)?;
     for wish in wishes.clone() {
         let Wish { descriptor, interest, mark } = wish?;

@@ -30,7 +30,7 @@ pub(super) struct Suspect {
     listener: Option<Listener>,
     wants_name: bool,
     thread: Handle,
-    name: SmallVec<[u8; 64]>,
+    name: SmallVec<u8, 64>,
     began: i64,
 }
 
@@ -42,7 +42,7 @@ impl Suspect {
             self.thread = if thread.has(flag::JOB) { Handle(0) } else { thread.handle() };
             self.name.clear();
             // SAFETY: the thread is ready, and cannot end before the caller runs it.
-            self.name.extend_from_slice(Extras::name_in(unsafe { thread.extras() }));
+            self.name.extend(Extras::name_in(unsafe { thread.extras() }));
         }
     }
 }

@@ -30,7 +30,7 @@ struct Cap {
 impl Cap {
     fn take(&self, amount: usize, error: Errno) -> Result {
         let add = |used: usize| used.checked_add(amount).filter(|&sum| sum <= self.most);
-        self.used.fetch_update(Relaxed, Relaxed, add).map(drop).map_err(|_| error)
+        self.used.try_update(Relaxed, Relaxed, add).map(drop).map_err(|_| error)
     }
 
     fn give_back(&self, amount: usize) {

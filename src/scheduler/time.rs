@@ -79,7 +79,7 @@ impl Scheduler {
     pub fn advance(&self, span: i64) -> Result {
         let clock = self.virtual_clock.as_ref().filter(|_| span >= 0).ok_or(Errno::INVAL)?;
         let later = |now: i64| now.checked_add(span).filter(|&later| later < NEVER / 2);
-        clock.now.fetch_update(SeqCst, SeqCst, later).map_err(|_| Errno::OVERFLOW)?;
+        clock.now.try_update(SeqCst, SeqCst, later).map_err(|_| Errno::OVERFLOW)?;
         self.roster.hand_to(0, || ());
         Ok(())
     }

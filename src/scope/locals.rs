@@ -17,7 +17,7 @@ const ROUNDS: usize = 4;
 fn number(key: &AtomicU64) -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     let assign = |key| (key == 0).then(|| NEXT.fetch_add(1, Relaxed));
-    let _ = key.fetch_update(Relaxed, Relaxed, assign);
+    let _ = key.try_update(Relaxed, Relaxed, assign);
     key.load(Relaxed)
 }
 

@@ -98,8 +98,7 @@ impl Loop {
             start + (left / self.divisor).max(self.shortest).min(left)
         };
         // The scope's lock orders the pieces' effects before the caller's return.
-        let start =
-            self.next.fetch_update(Relaxed, Relaxed, |start| (start < self.end).then(|| end_of(start)));
+        let start = self.next.try_update(Relaxed, Relaxed, |start| (start < self.end).then(|| end_of(start)));
         start.ok().map(|start| start..end_of(start))
     }
 

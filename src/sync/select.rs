@@ -129,7 +129,7 @@ fn finished(attempt: Result<bool>) -> Option<Result> {
 }
 
 #[inline(always)]
-fn filled<T>(count: usize, make: impl Fn(usize) -> T) -> Result<SmallVec<[T; USUAL_CASES]>> {
+fn filled<T>(count: usize, make: impl Fn(usize) -> T) -> Result<SmallVec<T, USUAL_CASES>> {
     let mut items = SmallVec::new();
     items.try_reserve_exact(count).map_err(|_| Errno::NOMEM)?;
     items.extend((0..count).map(make));

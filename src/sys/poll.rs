@@ -100,7 +100,7 @@ impl Bell {
         const MUTE_WAIT: i64 = 10 * MILLISECOND;
         let nanos = time_until(deadline);
         let own = self.0.iter().map(|descriptor| Probe::new(number(descriptor), Interest::READ));
-        let probes = &mut probes.chain(own).collect::<SmallVec<[Probe; 4]>>();
+        let probes = &mut probes.chain(own).collect::<SmallVec<Probe, 4>>();
         let short = nanos.unwrap_or(NEVER).min(MUTE_WAIT);
         if probe(probes, if self.0.is_some() { nanos } else { Some(short) }).is_err() {
             clock::pause(short);

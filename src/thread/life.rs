@@ -193,7 +193,7 @@ impl Thread {
     pub fn abandon_join(&self, joiner: &'static Thread) -> bool {
         self.joiner.store(ptr::null_mut(), Relaxed);
         let give_up = |life| (life & ENDED == 0).then_some(life & !JOINING);
-        if self.life.fetch_update(AcqRel, Acquire, give_up).is_ok() {
+        if self.life.try_update(AcqRel, Acquire, give_up).is_ok() {
             return true;
         }
         // The thread is about to try a claim, which must not reach the joiner's next wait.

@@ -5,6 +5,7 @@ may be new ones, and a struct that begins with its size may grow at its end.
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 Facts = dict[str, str]
+
+CLANG = os.environ.get("CLANG", "clang-22")
 
 
 def output(*command: str | Path, given: str = "") -> str:
@@ -28,14 +31,14 @@ def evaluate(header: Path, expressions: Facts) -> Facts:
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "values")
         source = f"#include <stdio.h>\nint main(void) {{ {prints} }}"
-        output("clang", "-include", header, "-x", "c", "-", "-o", program, given=source)
+        output(CLANG, "-include", header, "-x", "c", "-", "-o", program, given=source)
         return dict(zip(expressions, output(program).split(), strict=True))
 
 
 def header_facts(header: Path) -> Facts:
     facts: Facts = {}
     numbers: Facts = {}
-    for node in json.loads(output("clang", "-fsyntax-only", "-Xclang", "-ast-dump=json", header))["inner"]:
+    for node in json.loads(output(CLANG, "-fsyntax-only", "-Xclang", "-ast-dump=json", header))["inner"]:
         name, kind = node.get("name", ""), node["kind"]
         if not name.startswith("weft_"):
             continue
@@ -49,7 +52,7 @@ def header_facts(header: Path) -> Facts:
             for field in (part for part in node["inner"] if part["kind"] == "FieldDecl"):
                 facts[f"type {name}.{field['name']}"] = type_of(field)
                 numbers[f"offset {name}.{field['name']}"] = f"offsetof({name}, {field['name']})"
-    for name in re.findall(r"^#define (WEFT_\w+) \S", output("clang", "-E", "-dM", header), re.MULTILINE):
+    for name in re.findall(r"^#define (WEFT_\w+) \S", output(CLANG, "-E", "-dM", header), re.MULTILINE):
         if not name.startswith("WEFT_VERSION"):
             numbers[f"constant {name}"] = name
     return facts | evaluate(header, numbers)

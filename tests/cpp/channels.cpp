@@ -27,10 +27,8 @@ TEST(a_channel_carries_any_movable_type_in_order) {
         const int number;
     };
     auto number = [](auto &item) { return item.number; };
-    carry(
-        weft::channel<fixed>(3), [](int i) { return fixed{i}; }, number);
-    carry(
-        weft::channel<tracked>(), [](int i) { return tracked(i); }, number);
+    carry(weft::channel<fixed>(3), [](int i) { return fixed{i}; }, number);
+    carry(weft::channel<tracked>(), [](int i) { return tracked(i); }, number);
     carry(
         weft::channel<std::string>(weft::unbounded), [](int i) { return std::to_string(i); },
         [](auto &text) { return std::stoi(text); });

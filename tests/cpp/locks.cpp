@@ -140,8 +140,7 @@ TEST(events_wait_groups_and_parkers_wake_their_waiters) {
 TEST(call_once_tries_again_after_an_exception) {
     weft::once_flag flag;
     int runs = 0;
-    CHECK_THROWS(failure, weft::call_once(
-                              flag, [](tracked) { throw failure{1}; }, tracked(1)));
+    CHECK_THROWS(failure, weft::call_once(flag, [](tracked) { throw failure{1}; }, tracked(1)));
     on_many(20, [&](int) {
         weft::call_once(flag, [&] { self::sleep_for(1ms), runs++; });
         CHECK_EQ(runs, 1);

@@ -76,8 +76,7 @@ TEST(a_scope_that_is_not_joined_cancels_and_waits) {
     auto leave_early = [] {
         weft::scope scope(weft::scope_options().limit(1));
         scope.fork([](tracked) { sleep_until_cancelled(); }, tracked(1));
-        scope.fork_within(
-            1ms, {}, [](tracked) { FAIL("it ran"); }, tracked(2));
+        scope.fork_within(1ms, {}, [](tracked) { FAIL("it ran"); }, tracked(2));
     };
     CHECK_THROWS(weft::timed_out, leave_early());
     CHECK_EQ(tracked::alive, 0);
@@ -103,8 +102,7 @@ TEST(a_race_gives_the_first_success) {
         weft::race<tracked> race;
         race.fork([] { return sleep_until_cancelled(), tracked(1); });
         race.fork([]() -> tracked { throw failure{1}; });
-        race.fork(
-            weft::options().name("winner"), [](int number) { return tracked(number); }, 2);
+        race.fork(weft::options().name("winner"), [](int number) { return tracked(number); }, 2);
         CHECK_EQ(race.join().number, 2);
     }
     CHECK_EQ(tracked::alive, 0);

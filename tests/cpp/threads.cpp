@@ -129,8 +129,8 @@ TEST(options_reach_the_thread_and_a_failed_spawn_runs_nothing) {
     });
     CHECK(thread.join() == "a rather long name 7");
     CHECK_EQ(other.stats().spawned, 1);
-    CHECK_FAILS(EINVAL, (void)weft::spawn(
-                            how.stack_size(SIZE_MAX), [](tracked) { FAIL("it ran"); }, tracked(1)));
+    CHECK_FAILS(EINVAL,
+                (void)weft::spawn(how.stack_size(SIZE_MAX), [](tracked) { FAIL("it ran"); }, tracked(1)));
     CHECK_EQ(tracked::alive, 0);
 }
 

@@ -1,5 +1,5 @@
 # A user's project. It takes weft from the git URL in FETCH, the folder in SUBDIRECTORY, or else an installation.
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 4.4)
 project(user C CXX)
 set(CMAKE_CXX_STANDARD 17)
 add_compile_options(-Wall -Wextra -Werror)

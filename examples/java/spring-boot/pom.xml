@@ -9,8 +9,8 @@
   <dependencies>
     <dependency>
       <groupId>org.springframework.boot</groupId>
-      <artifactId>spring-boot-starter-web</artifactId>
-      <version>3.5.6</version>
+      <artifactId>spring-boot-starter-webmvc</artifactId>
+      <version>4.2.1</version>
     </dependency>
   </dependencies>
 </project>

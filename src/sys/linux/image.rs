@@ -73,8 +73,14 @@ impl Image<'_> {
         let frames = copy(start..self.segment_at(start)?.end)?;
         let range = self.segments(libc::PT_LOAD).next()?.start..self.segments(libc::PT_LOAD).last()?.end;
         // After its header, the index holds pairs of 4-byte offsets: a function's, and its entry's.
-        let starts =
-            index.1.get(12..).unwrap_or_default().chunks_exact(8).filter_map(|pair| pair.first_chunk());
+        let starts = index
+            .1
+            .get(12..)
+            .unwrap_or_default()
+            .as_chunks::<8>()
+            .0
+            .iter()
+            .filter_map(|pair| pair.first_chunk());
         let starts = starts.map(|&offset| index.0.wrapping_add_signed(i32::from_ne_bytes(offset) as isize));
         let functions = starts.collect();
         let span = |(start, bytes): &(usize, Vec<u8>)| Some(*start as u64..(start + bytes.len()) as u64);

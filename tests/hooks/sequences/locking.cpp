@@ -48,7 +48,9 @@ static int count_under(Lock lock, Unlock unlock) {
             unlock();
         }
     };
-    { Actor a = started(add), b = started(add), c = started(add); }
+    {
+        Actor a = started(add), b = started(add), c = started(add);
+    }
     return count;
 }
 
@@ -234,7 +236,9 @@ static int tries_of(Start start) {
         } catch (int) {
         }
     };
-    { Actor a = started(body), b = started(body), c = started(body), d = started(body); }
+    {
+        Actor a = started(body), b = started(body), c = started(body), d = started(body);
+    }
     return tries;
 }
 

@@ -1,11 +1,11 @@
 //! The may peer (stackful, default 32 KiB guarded stacks).
-use may::coroutine::{self, yield_now, Builder, JoinHandle};
+use may::coroutine::{self, Builder, JoinHandle, yield_now};
 use may::net::{TcpListener, TcpStream};
-use may::sync::{mpmc, spsc, Mutex, Semphore, SyncFlag};
-use peers::{cpu_nanos, footprint, per, Round, TICK};
+use may::sync::{Mutex, Semphore, SyncFlag, mpmc, spsc};
+use peers::{Round, TICK, cpu_nanos, footprint, per};
 use std::io::{Read, Write};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// Tasks that `park` has spawned, for the message when may runs out of mappings.
@@ -14,14 +14,7 @@ static SPAWNED: AtomicU64 = AtomicU64::new(0);
 /// An `eager` child runs at once on the spawning thread, until it first blocks.
 fn start<T: Send + 'static>(eager: bool, f: impl FnOnce() -> T + Send + 'static) -> JoinHandle<T> {
     // SAFETY: no task here keeps thread-local state across a switch, or needs a deep stack.
-    unsafe {
-        if eager {
-            Builder::new().spawn_local(f)
-        } else {
-            Builder::new().spawn(f)
-        }
-    }
-    .unwrap()
+    unsafe { if eager { Builder::new().spawn_local(f) } else { Builder::new().spawn(f) } }.unwrap()
 }
 
 fn start_all<F>(n: u64, mut f: impl FnMut(u64) -> F) -> Vec<JoinHandle<u64>>

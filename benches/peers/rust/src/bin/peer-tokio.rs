@@ -1,13 +1,13 @@
 //! The tokio multi-thread peer (stackless).
-use peers::{cpu_nanos, footprint, per, Round, TICK};
+use peers::{Round, TICK, cpu_nanos, footprint, per};
 use std::future::Future;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{mpsc, oneshot, Mutex, Notify, Semaphore};
-use tokio::task::{yield_now, JoinHandle};
+use tokio::sync::{Mutex, Notify, Semaphore, mpsc, oneshot};
+use tokio::task::{JoinHandle, yield_now};
 
 fn start_all<F>(n: u64, mut f: impl FnMut(u64) -> F) -> Vec<JoinHandle<u64>>
 where
