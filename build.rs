@@ -31,8 +31,8 @@ fn main() {
 /// Lets a program that was linked against the build folder load the library from it.
 fn link_soname() {
     let out = env::var("OUT_DIR").expect("cargo sets OUT_DIR");
-    let profile = Path::new(&out).ancestors().nth(3).expect("OUT_DIR lies in the profile's folder");
-    let link = profile.join(SONAME);
+    let builds = Path::new(&out).ancestors().find(|folder| folder.ends_with("build"));
+    let link = builds.expect("OUT_DIR lies in the profile's `build` folder").with_file_name(SONAME);
     if link.symlink_metadata().is_err() {
         #[cfg(unix)]
         std::os::unix::fs::symlink("libweft.so", link).expect("the build folder is writable");
