@@ -77,7 +77,7 @@ publish() {
     git -C origin -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm test
     cp -R "$checkout/tests/install" user
     mkdir -p cargo/release
-    tar -c -C "$checkout/target/release" --format posix --exclude 'weft*' --exclude 'libweft*' .fingerprint build deps |
+    tar -c -C "$checkout/target/release" --format posix --exclude 'weft*' --exclude 'libweft*' build |
         tar -x -C cargo/release
 }
 
