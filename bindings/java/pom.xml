@@ -48,7 +48,7 @@
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
-        <version>3.7.0</version>
+        <version>3.6.1</version>
         <configuration>
           <argLine>--enable-native-access=ALL-UNNAMED -Xmx512m</argLine>
           <failIfNoTests>true</failIfNoTests>

@@ -10,7 +10,7 @@
     <dependency>
       <groupId>org.eclipse.jetty</groupId>
       <artifactId>jetty-server</artifactId>
-      <version>12.1.17</version>
+      <version>12.1.15</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

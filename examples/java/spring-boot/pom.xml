@@ -10,7 +10,7 @@
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-webmvc</artifactId>
-      <version>4.2.1</version>
+      <version>4.2.0</version>
     </dependency>
   </dependencies>
 </project>
