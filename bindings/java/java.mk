@@ -17,6 +17,8 @@ JAR := target/weft.jar
 JAVA_OUT := target/java
 JAVA_DIR := bindings/java
 JAVA_SOURCES := $(shell find $(JAVA_DIR)/src/main/java -name '*.java')
+# A class that is defined inside the JDK's own package, and so travels as a resource.
+JDK_SOURCES := $(shell find $(JAVA_DIR)/src/main/jdk -name '*.java')
 JAVA_NATIVES := $(JAVA_DIR)/src/main/java/dev/weft/Native.java
 # Loader.java arrives at the same names.
 JAVA_PLATFORM := $(shell uname -s | tr A-Z a-z)-$(subst arm64,aarch64,$(shell uname -m))
@@ -36,10 +38,12 @@ jar: $(JAR)
 
 $(JAVA_NATIVES): $(LIB) ;
 
-$(JAR): $(LIB) $(JAVA_SOURCES) Cargo.toml
+$(JAR): $(LIB) $(JAVA_SOURCES) $(JDK_SOURCES) Cargo.toml
 	$(NEED_JDK)
 	@rm -rf $(JAVA_OUT)/classes
 	@$(JAVAC) -g -d $(JAVA_OUT)/classes $(JAVA_SOURCES)
+	@$(JAVAC) -g -d $(JAVA_OUT)/jdk $(JDK_SOURCES)
+	@install -m 644 $(JAVA_OUT)/jdk/sun/nio/ch/PollerSwitch.class $(JAVA_OUT)/classes/dev/weft/PollerSwitch.bin
 	@install -D $(LIB) $(JAVA_OUT)/classes/dev/weft/native/$(JAVA_PLATFORM)/$(notdir $(LIB))
 	@install -D -m 644 -t $(JAVA_OUT)/classes/META-INF LICENSE-APACHE LICENSE-MIT
 	@echo 'Implementation-Version: $(JAR_VERSION)' >$(JAVA_OUT)/manifest

@@ -33,5 +33,6 @@ mod thread;
 mod version;
 
 pub(crate) use convert::{status, store};
+pub(crate) use descriptor::{WEFT_READABLE, weft_wait_fd};
 pub(crate) use runtime::weft_stats;
-pub(crate) use thread::WEFT_NAME_MAX;
+pub(crate) use thread::{WEFT_FOREVER, WEFT_NAME_MAX, weft_sleep};

@@ -1,14 +1,15 @@
 //! Java's jobs in the run queues, and the native tasks that end in one.
 
 use super::{natives::NO_SLOT, natives::SLOT_COUNT, slots, vm::Vm};
-use crate::scheduler::{self, Carrier, Launch, Place, Scheduler};
-use crate::sys::{Errno, Result, clock::NEVER, os_thread::OsThread};
-use crate::thread::{Entry, Extras, Handle};
+use crate::ffi::{WEFT_FOREVER, WEFT_READABLE, weft_sleep, weft_wait_fd};
+use crate::scheduler::{self, Carrier, Launch, Scheduler};
+use crate::sys::{Errno, Result, clock::MILLISECOND, clock::NEVER, os_thread::OsThread};
+use crate::thread::{BlockCache, Entry, Extras, Handle};
 use crate::wait::Caller;
 use jni::signature::{Primitive, ReturnType};
 use jni::sys::jvalue;
 use std::sync::OnceLock;
-use std::{cell::Cell, ffi::c_void, ptr, time::Duration};
+use std::{cell::Cell, ffi::c_int, ffi::c_void, ptr, time::Duration};
 
 /// How long to wait before asking again for memory, when a job would otherwise be lost.
 const RETRY_AFTER: Duration = Duration::from_millis(10);
@@ -57,7 +58,13 @@ fn as_value(slot: i32) -> *mut c_void {
 #[inline]
 pub fn submit(scheduler: &Scheduler, slot: i32) -> Result {
     // SAFETY: `serve` takes such a value.
-    unsafe { scheduler.submit(serve, as_value(slot), Place::Back) }
+    let submit = |here, blocks: &BlockCache| {
+        unsafe { scheduler.submit(here, blocks, serve, as_value(slot)) }.inspect(|()| blocks.prefetch())
+    };
+    match Carrier::current() {
+        Some(carrier) => submit(Some(carrier), carrier.blocks()),
+        None => slots::with_blocks(|blocks| submit(None, blocks)),
+    }
 }
 
 /// Queues the job in a slot once `nanos` have passed.
@@ -144,6 +151,14 @@ unsafe extern "C" fn run_native(value: *mut c_void) -> *mut c_void {
     }
     while submit(scheduler, slot).is_err() {
         Caller::current().yield_now();
+    }
+    ptr::null_mut()
+}
+
+pub extern "C" fn await_readable(descriptor: *mut c_void) -> *mut c_void {
+    if weft_wait_fd(descriptor.addr() as c_int, WEFT_READABLE, WEFT_FOREVER) < 0 {
+        // With no descriptor or memory to wait with, Java has to look from time to time.
+        weft_sleep(MILLISECOND);
     }
     ptr::null_mut()
 }

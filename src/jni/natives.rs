@@ -150,6 +150,11 @@ pub unsafe fn spawn(runtime: i64, slot: i32, name: i64, function: i64, argument:
     Ok(handle.0 as i64)
 }
 
+/// A function for spawn, which ends once the descriptor that is its argument may be readable.
+pub fn readability_waiter() -> Result<i64> {
+    Ok(jobs::await_readable as Entry as usize as i64)
+}
+
 /// What the native task that queued the job in a slot returned.
 pub fn result(slot: i32) -> Result<i64> {
     Ok(jobs::native_result(slot)?)

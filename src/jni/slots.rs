@@ -5,6 +5,7 @@
 
 use super::natives::SLOT_COUNT;
 use crate::sys::{Errno, Result};
+use crate::thread::BlockCache;
 use std::cell::RefCell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -22,7 +23,12 @@ fn pool() -> MutexGuard<'static, Pool> {
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-struct Cache(Vec<i32>);
+#[derive(Default)]
+struct Cache {
+    slots: Vec<i32>,
+    /// For the jobs of an OS thread that is no carrier.
+    blocks: BlockCache,
+}
 
 impl Cache {
     #[cold]
@@ -30,39 +36,40 @@ impl Cache {
         let mut pool = pool();
         if pool.free.is_empty() {
             let end = SLOT_COUNT.min(pool.fresh + BATCH as i32);
-            self.0.extend((std::mem::replace(&mut pool.fresh, end)..end).rev());
+            self.slots.extend((std::mem::replace(&mut pool.fresh, end)..end).rev());
         } else {
             let kept = pool.free.len().saturating_sub(BATCH);
-            self.0.extend(pool.free.drain(kept..));
+            self.slots.extend(pool.free.drain(kept..));
         }
     }
 
     #[cold]
     fn spill(&mut self, count: usize) {
-        pool().free.extend(self.0.drain(..count));
+        pool().free.extend(self.slots.drain(..count));
     }
 }
 
 impl Drop for Cache {
     fn drop(&mut self) {
-        self.spill(self.0.len());
+        self.spill(self.slots.len());
+        self.blocks.flush();
     }
 }
 
 #[inline]
 fn with_cache<T>(f: impl Fn(&mut Cache) -> T) -> T {
-    thread_local!(static CACHE: RefCell<Cache> = const { RefCell::new(Cache(Vec::new())) });
+    thread_local!(static CACHE: RefCell<Cache> = RefCell::default());
     // An OS thread can run Java code after its thread-locals are gone.
-    CACHE.try_with(|cache| f(&mut cache.borrow_mut())).unwrap_or_else(|_| f(&mut Cache(Vec::new())))
+    CACHE.try_with(|cache| f(&mut cache.borrow_mut())).unwrap_or_else(|_| f(&mut Cache::default()))
 }
 
 #[inline]
 pub fn take() -> Result<i32> {
     with_cache(|cache| {
-        if cache.0.is_empty() {
+        if cache.slots.is_empty() {
             cache.refill();
         }
-        cache.0.pop().ok_or(Errno::AGAIN)
+        cache.slots.pop().ok_or(Errno::AGAIN)
     })
 }
 
@@ -70,9 +77,14 @@ pub fn take() -> Result<i32> {
 #[inline]
 pub fn give_back(slot: i32) {
     with_cache(|cache| {
-        cache.0.push(slot);
-        if cache.0.len() >= 2 * BATCH {
+        cache.slots.push(slot);
+        if cache.slots.len() >= 2 * BATCH {
             cache.spill(BATCH);
         }
     });
+}
+
+#[inline]
+pub fn with_blocks<T>(f: impl Fn(&BlockCache) -> T) -> T {
+    with_cache(|cache| f(&cache.blocks))
 }

@@ -55,6 +55,7 @@ pub struct Carrier {
     pub(super) turns: super::priority::Turns,
     pub(super) lodging: super::compact::Lodging,
     pub(super) raids: Raids,
+    pub(super) inflow: super::inflow::Inflow,
     /// How long its next search spins.
     pub(super) spin: Cell<i64>,
     /// How many threads are bound to it.
@@ -97,6 +98,7 @@ impl Carrier {
             turns: Default::default(),
             lodging: Default::default(),
             raids: Raids::default(),
+            inflow: Default::default(),
             spin: Cell::new(0),
             residents: Cell::new(0),
             stalled_at: AtomicU64::new(u64::MAX),

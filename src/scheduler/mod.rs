@@ -27,6 +27,7 @@ mod crew;
 mod dispatch;
 mod hop;
 mod hosted;
+mod inflow;
 mod observe;
 mod outfit;
 mod own_stack;

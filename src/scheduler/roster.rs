@@ -3,7 +3,9 @@
 use super::queue::MOST_MOVED;
 use crate::base::{Signal, try_vec};
 use crate::driver::{Doorbell, Poller};
-use crate::sys::atomic::{AtomicBool, AtomicU64, AtomicUsize, Mutex, MutexGuard, Relaxed, SeqCst, fence};
+use crate::sys::atomic::{
+    AtomicBool, AtomicU64, AtomicUsize, Mutex, MutexGuard, Relaxed, SeqCst, bump, fence,
+};
 use crate::sys::{Result, sanitizer};
 use crate::thread::{Batch, Priority, Thread};
 use crossbeam_utils::CachePadded;
@@ -15,6 +17,9 @@ const SEARCHERS: u64 = u32::MAX as u64;
 /// A sleeper has seen work that it chose to leave, and will soon look again without being asked.
 const NAPPING: u64 = 1 << 32;
 const NONE_TO_WAKE: u64 = 1 << 33;
+
+/// A length of the shared queue that one carrier can cope with.
+const SHORT: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Duty {
@@ -38,7 +43,8 @@ pub enum Order {
 pub struct Roster {
     /// Zero when a sleeper should be woken for new work.
     hands: CachePadded<AtomicU64>,
-    shared_len: CachePadded<AtomicUsize>,
+    /// The length of the shared queue, and how often it has been added to.
+    shared: CachePadded<(AtomicUsize, AtomicU64)>,
     too_many_spares: AtomicBool,
     width: usize,
     watchdog: &'static Signal,
@@ -55,6 +61,8 @@ struct Book {
     /// Regular carriers, and spares. The last to fall asleep is the first to be woken.
     sleepers: [Vec<usize>; 2],
     napper: Option<usize>,
+    /// The napper leaves a short shared queue to those that are awake.
+    sits_out: bool,
     /// The carrier that blocks in the poller, until it has risen.
     listener: Option<(usize, Arc<Poller>)>,
     /// Rung whenever the carrier of a hosted runtime is woken.
@@ -88,7 +96,7 @@ impl Roster {
         book.sleepers[1].try_reserve_exact(max_spares)?;
         Ok(Self {
             hands: AtomicU64::new(NONE_TO_WAKE).into(),
-            shared_len: AtomicUsize::new(0).into(),
+            shared: (AtomicUsize::new(0), AtomicU64::new(0)).into(),
             too_many_spares: AtomicBool::new(false),
             width,
             watchdog,
@@ -120,7 +128,7 @@ impl Roster {
         let sleepers = &mut book.sleepers[usize::from(index >= self.width)];
         let place = sleepers.iter().rposition(|&sleeper| sleeper == index)?;
         sanitizer::unseen(|| sleepers.remove(place));
-        book.napper.take_if(|&mut napper| napper == index);
+        book.sits_out &= book.napper.take_if(|&mut napper| napper == index).is_none();
         Some(())
     }
 
@@ -170,9 +178,44 @@ impl Roster {
         fence(SeqCst);
         let has_work = self.shared_len() > 0;
         if has_work && self.hands.load(SeqCst) & (SEARCHERS | NONE_TO_WAKE) == 0 {
-            self.wake_any(self.book.lock(), SEARCHERS);
+            self.wake_for_shared(self.book.lock());
         }
         has_work
+    }
+
+    fn wake_for_shared(&self, book: MutexGuard<'_, Book>) {
+        if !(book.sits_out && book.shared.len() <= SHORT && self.awake(&book) > 0) {
+            self.wake_any(book, SEARCHERS);
+        }
+    }
+
+    /// How many carriers are [`Duty::Awake`].
+    fn awake(&self, book: &Book) -> usize {
+        self.width + book.spares - book.sleepers[0].len() - book.sleepers[1].len() - book.excused
+    }
+
+    /// Ends a search before it has begun, if another carrier is awake and keeps up with the shared queue. Until the
+    /// caller's nap ends, that queue wakes nobody while this holds. Otherwise it is like [`Self::lie_down`].
+    pub fn sit_out(&self, index: usize, has_own_work: impl FnOnce() -> bool) -> bool {
+        let mut book = self.book.lock();
+        let is_needed = book.stopping || book.shared.len() > SHORT || self.awake(&book) < 2 || has_own_work();
+        if is_needed || book.napper.is_some() || book.seats[index].0 != Duty::Awake {
+            return false;
+        }
+        (book.napper, book.sits_out) = (Some(index), true);
+        self.fall_asleep(&mut book, index);
+        true
+    }
+
+    fn fall_asleep(&self, book: &mut Book, index: usize) {
+        book.seats[index].0 = Duty::Asleep;
+        book.sleepers[usize::from(index >= self.width)].push(index);
+        self.publish(book);
+        self.end_search();
+    }
+
+    pub fn arrivals(&self) -> u64 {
+        self.shared.1.load(Relaxed)
     }
 
     /// Wakes a sleeper, unless there is a listener or a searcher who can become one.
@@ -208,13 +251,14 @@ impl Roster {
     }
 
     pub fn shared_len(&self) -> usize {
-        self.shared_len.load(Relaxed)
+        self.shared.0.load(Relaxed)
     }
 
     /// Adds threads that are not bound to the shared queue.
     pub fn share(&self, threads: Batch) {
         let mut book = self.book.lock();
         book.shared.append(threads);
+        bump(&self.shared.1, 1);
         self.announce_shared(book);
     }
 
@@ -224,7 +268,7 @@ impl Roster {
         if is_high { &mut book.high } else { &mut book.low }.push(thread);
         if is_high && book.high.len() == 1 {
             // A carrier that answers at once must not find the queue empty.
-            self.shared_len.store(book.shared_len(), SeqCst);
+            self.shared.0.store(book.shared_len(), SeqCst);
             summon();
         }
         self.announce_shared(book);
@@ -239,15 +283,15 @@ impl Roster {
             Priority::Normal => return None,
             Priority::Low => book.low.pop(),
         };
-        self.shared_len.store(book.shared_len(), Relaxed);
+        self.shared.0.store(book.shared_len(), Relaxed);
         taken
     }
 
     fn announce_shared(&self, book: MutexGuard<'_, Book>) {
-        self.shared_len.store(book.shared_len(), Relaxed);
+        self.shared.0.store(book.shared_len(), Relaxed);
         // Either this sees that the last searcher has stopped, or its `call_for_shared` sees the length.
         fence(SeqCst);
-        self.wake_any(book, SEARCHERS);
+        self.wake_for_shared(book);
     }
 
     /// One carrier's portion of the shared queue.
@@ -256,9 +300,12 @@ impl Roster {
             return Batch::new();
         }
         let mut book = self.book.lock();
-        let count = book.shared.len().div_ceil(self.width).min(MOST_MOVED);
-        let taken = book.shared.take(count);
-        self.shared_len.store(book.shared_len(), Relaxed);
+        let taken = match book.shared.len() {
+            // This walks no list under the lock. Other carriers can still steal some.
+            ..=SHORT => std::mem::take(&mut book.shared),
+            len => book.shared.take(len.div_ceil(self.width).min(MOST_MOVED)),
+        };
+        self.shared.0.store(book.shared_len(), Relaxed);
         taken
     }
 
@@ -293,10 +340,7 @@ impl Roster {
         }
         *nap &= book.napper.is_none();
         book.napper = book.napper.or(nap.then_some(index));
-        book.seats[index].0 = Duty::Asleep;
-        book.sleepers[usize::from(index >= self.width)].push(index);
-        self.publish(&book);
-        self.end_search();
+        self.fall_asleep(&mut book, index);
         Order::Sleep
     }
 
@@ -381,8 +425,7 @@ impl Roster {
     /// Succeeds if no carrier is [`Duty::Awake`]. The first that is raises the watchdog's signal.
     pub fn let_watchdog_rest(&self) -> bool {
         let mut book = self.book.lock();
-        let asleep = book.sleepers[0].len() + book.sleepers[1].len();
-        book.watchdog_rests = asleep + book.excused == self.width + book.spares;
+        book.watchdog_rests = self.awake(&book) == 0;
         book.watchdog_rests
     }
 

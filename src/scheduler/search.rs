@@ -1,6 +1,6 @@
 //! A carrier with an empty queue: where it looks, how long it spins, and how it sleeps.
 
-use super::{Carrier, roster::Order};
+use super::{Carrier, inflow::FLOOD_NAP, roster::Order};
 use crate::sys::clock::{self, MICROSECOND, MILLISECOND, NEVER, SECOND};
 use crate::thread::Thread;
 
@@ -28,6 +28,9 @@ impl Carrier {
         self.raids.judge(now);
         roster.begin_search();
         let mut idle_since = now;
+        if self.sees_a_flood(now) && roster.sit_out(self.index, || self.queue.len() > 0) {
+            now = self.rest(now + FLOOD_NAP, &mut idle_since, now)?;
+        }
         loop {
             let crowded = 2 * roster.searchers() > self.scheduler.width() + 1;
             let spin = self.scheduler.outfit.spin.unwrap_or(if crowded { 0 } else { self.spin.get() });
@@ -83,13 +86,20 @@ impl Carrier {
         match roster.lie_down(self.index, &mut nap, || self.queue.len() > 0) {
             Order::Stop => return None,
             Order::Search => return Some(clock::now()),
-            Order::Sleep => self.scheduler.call_for_help(),
+            Order::Sleep => {}
         }
+        self.rest(if nap { self.raids.truce_ends().min(now + LONGEST_NAP) } else { NEVER }, idle_since, now)
+    }
+
+    /// The rest of [`Self::sleep`], for a carrier that has lain down.
+    fn rest(&self, nap_ends: i64, idle_since: &mut i64, now: i64) -> Option<i64> {
+        let roster = &self.scheduler.roster;
+        self.scheduler.call_for_help();
         let when = |condition: bool, time: i64| if condition { time } else { NEVER };
         let retire_at = when(self.is_spare() && self.residents.get() == 0, *idle_since + RETIRE_AFTER);
         let deadline = retire_at
             .min(when(!self.is_spare(), self.timers.next()))
-            .min(when(nap, self.raids.truce_ends().min(now + LONGEST_NAP)))
+            .min(nap_ends)
             .min(when(!self.stacks.is_empty(), *idle_since + FLUSH_AFTER));
         let (called, ready) = self.doze(deadline);
         let woken_at = clock::now();

@@ -4,7 +4,7 @@ use super::{Carrier, Place, Scheduler};
 use crate::context::{self, SizeClass};
 use crate::sys::atomic::{Relaxed, SeqCst, bump};
 use crate::sys::{Errno, Result, sanitizer};
-use crate::thread::{self, Batch, Entry, Extras, Handle, Priority, Thread, flag};
+use crate::thread::{self, Batch, BlockCache, Entry, Extras, Handle, Priority, Thread, flag};
 use std::{ffi::c_void, ptr};
 
 /// What a new thread is made from.
@@ -88,18 +88,23 @@ impl Scheduler {
         Ok(())
     }
 
-    /// Queues a job: some carrier will call `run(value)` on its own stack.
+    /// Queues a job: some carrier will call `run(value)` on its own stack. `blocks` is the calling OS thread's.
     ///
     /// # Safety
     /// As for [`Launch::new`].
     #[inline]
-    pub unsafe fn submit(&self, run: Entry, value: *mut c_void, place: Place) -> Result {
+    pub unsafe fn submit(
+        &self,
+        here: Option<&Carrier>,
+        blocks: &BlockCache,
+        run: Entry,
+        value: *mut c_void,
+    ) -> Result {
         self.check_open()?;
-        let here = Carrier::current();
-        let job = self.allocate(here, run, value)?;
+        let job = self.allocate_from(Some(blocks), run, value)?;
         job.set_flags(flag::JOB);
         self.count_spawns(here.filter(|carrier| ptr::eq(carrier.scheduler, self)), 1);
-        wake(here, job, place);
+        wake(here, job, Place::Back);
         Ok(())
     }
 
@@ -123,7 +128,17 @@ impl Scheduler {
         entry: Entry,
         value: *mut c_void,
     ) -> Result<&'static Thread> {
-        let thread = thread::allocate(here.map(Carrier::blocks))?;
+        self.allocate_from(here.map(Carrier::blocks), entry, value)
+    }
+
+    #[inline(always)]
+    fn allocate_from(
+        &self,
+        blocks: Option<&BlockCache>,
+        entry: Entry,
+        value: *mut c_void,
+    ) -> Result<&'static Thread> {
+        let thread = thread::allocate(blocks)?;
         thread.scheduler.store(ptr::from_ref(self).cast_mut().cast(), Relaxed);
         thread.entry.set(Some(entry));
         thread.value.set(value);

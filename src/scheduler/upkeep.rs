@@ -128,7 +128,7 @@ impl Carrier {
         if self.timers.next() <= now {
             self.admit(self.timers.expire(self.token(), now));
         }
-        self.adopt(self.scheduler.roster.take_shared());
+        self.take_shared(now);
     }
 
     /// Queues threads that have just been claimed, here if they may run here.

@@ -3,7 +3,7 @@
 use super::{Batch, Handle, Thread};
 use crate::base::Global;
 use crate::sys::memory::Pages;
-use crate::sys::{Errno, Result, sanitizer};
+use crate::sys::{Errno, Result, cpu, sanitizer};
 use std::cell::UnsafeCell;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicUsize};
@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize};
 const CHUNK_BYTES: usize = 2 << 20;
 const PER_CHUNK: usize = CHUNK_BYTES / size_of::<Thread>();
 const CHUNK_COUNT: usize = (1 << Handle::INDEX_BITS) / PER_CHUNK;
-/// How many blocks move between a carrier and the table at once.
+/// How many blocks the table grows by, and the fewest that make a whole batch.
 const BATCH: usize = 128;
 /// The most in each half of a carrier's cache.
 const CACHED: usize = 4 * BATCH;
@@ -22,7 +22,47 @@ static CHUNKS: [AtomicPtr<Thread>; CHUNK_COUNT] =
 static FIRST: AtomicUsize = AtomicUsize::new(0);
 /// Blocks below this index are initialized.
 static END: AtomicUsize = AtomicUsize::new(0);
-static FREE: Global<Batch> = Global::new(Batch::new());
+static FREE: Global<Free> = Global::new(Free::NONE);
+
+/// Whole batches come and go without being walked, which would miss the cache at each block with the lock held.
+struct Free {
+    /// Each has [`BATCH`] blocks or more. It has room for all that there can be.
+    batches: Vec<Batch>,
+    loose: Batch,
+}
+
+impl Free {
+    const NONE: Self = Self { batches: Vec::new(), loose: Batch::new() };
+
+    fn len(&self) -> usize {
+        self.loose.len() + self.batches.iter().map(Batch::len).sum::<usize>()
+    }
+
+    fn put(&mut self, mut blocks: Batch) {
+        if blocks.len() >= BATCH {
+            return self.batches.push(blocks);
+        }
+        if self.loose.len() >= BATCH {
+            self.batches.push(std::mem::take(&mut self.loose));
+        }
+        blocks.append(std::mem::take(&mut self.loose));
+        self.loose = blocks;
+    }
+
+    fn take_batch(&mut self) -> Result<Batch> {
+        if self.batches.is_empty() && self.loose.is_empty() {
+            grow(self)?;
+        }
+        Ok(self.batches.pop().unwrap_or_else(|| std::mem::take(&mut self.loose)))
+    }
+
+    fn take_one(&mut self) -> Result<Option<&'static Thread>> {
+        if self.loose.is_empty() {
+            self.loose = self.take_batch()?;
+        }
+        Ok(self.loose.pop())
+    }
+}
 
 pub(super) fn layout() -> serde_json::Value {
     let (chunks, first, end) = (CHUNKS.as_ptr() as usize, FIRST.as_ptr() as usize, END.as_ptr() as usize);
@@ -54,24 +94,18 @@ pub fn all() -> impl Iterator<Item = (Handle, &'static Thread)> {
         .filter_map(|thread| Some((thread.live_handle()?, thread)))
 }
 
-fn take(count: usize) -> Result<Batch> {
-    let mut free = FREE.lock();
-    if free.is_empty() {
-        grow(&mut free)?;
-    }
-    Ok(free.take(count))
-}
-
 /// Makes sure that `count` blocks are free, and what the caches of `carriers` can keep besides.
 pub fn set_aside(count: usize, carriers: usize) -> Result {
     let mut free = FREE.lock();
-    while free.len() < count + carriers * 2 * CACHED {
-        grow(&mut free)?;
+    let mut len = free.len();
+    while len < count + carriers * 2 * (CACHED + BATCH) {
+        len += grow(&mut free)?;
     }
     Ok(())
 }
 
-fn grow(free: &mut Batch) -> Result {
+/// Returns how many blocks it has added.
+fn grow(free: &mut Free) -> Result<usize> {
     let start = END.load(Relaxed);
     let chunk = CHUNKS.get(start / PER_CHUNK).ok_or(Errno::AGAIN)?;
     if chunk.load(Relaxed).is_null() {
@@ -81,6 +115,8 @@ fn grow(free: &mut Batch) -> Result {
         chunk.store(pages.start as *mut Thread, Relaxed);
     }
     let end = (start + BATCH).min((start + 1).next_multiple_of(PER_CHUNK));
+    free.batches.try_reserve(end / BATCH + 1 - free.batches.len())?;
+    let mut blocks = Batch::new();
     for index in start..end {
         // SAFETY: the place is in a mapped chunk, and nobody can find it yet.
         let thread = unsafe {
@@ -88,10 +124,11 @@ fn grow(free: &mut Batch) -> Result {
             &*place(index)
         };
         thread.number(index);
-        free.push(thread);
+        blocks.push(thread);
     }
     END.store(end, Release);
-    Ok(())
+    free.put(blocks);
+    Ok(end - start)
 }
 
 /// A carrier's own free blocks. The most recently used comes first.
@@ -109,6 +146,12 @@ impl BlockCache {
         unsafe { f(&mut *self.current.get(), &mut *self.previous.get()) }
     }
 
+    /// For a cache whose blocks were last used on another core.
+    pub fn prefetch(&self) {
+        let next = self.with(|current, _| current.front()).map(|block| std::ptr::from_ref(block).addr());
+        next.inspect(|start| (0..2).for_each(|line| cpu::prefetch(start + 64 * line)));
+    }
+
     pub fn flush(&self) {
         self.with(|current, previous| [current, previous].into_iter().for_each(give_back));
     }
@@ -116,16 +159,16 @@ impl BlockCache {
 
 #[cold]
 fn give_back(blocks: &mut Batch) {
-    let mut free = FREE.lock();
-    blocks.append(std::mem::take(&mut *free));
-    *free = std::mem::take(blocks);
+    if !blocks.is_empty() {
+        FREE.lock().put(std::mem::take(blocks));
+    }
 }
 
 #[inline(always)]
 pub fn allocate(cache: Option<&BlockCache>) -> Result<&'static Thread> {
     #[cold]
     fn refill(current: &mut Batch, previous: &mut Batch) -> Result {
-        *current = if previous.is_empty() { take(BATCH)? } else { std::mem::take(previous) };
+        *current = if previous.is_empty() { FREE.lock().take_batch()? } else { std::mem::take(previous) };
         Ok(())
     }
     let block = match cache {
@@ -135,7 +178,7 @@ pub fn allocate(cache: Option<&BlockCache>) -> Result<&'static Thread> {
             }
             Ok::<_, Errno>(current.pop())
         })?,
-        None => take(1)?.pop(),
+        None => FREE.lock().take_one()?,
     };
     block.ok_or(Errno::NOMEM)
 }
@@ -165,5 +208,5 @@ pub fn release(thread: &'static Thread, cache: Option<&BlockCache>) {
 pub unsafe fn reset_after_fork() {
     FIRST.store(END.load(Relaxed), Relaxed);
     // SAFETY: the caller's promise.
-    unsafe { FREE.reset(Batch::new()) }
+    unsafe { FREE.reset(Free::NONE) }
 }

@@ -73,6 +73,21 @@ void *sum_of_callback(void *callback) {
     return word(sum);
 }
 
+static void *free_runtime(void *runtime) { return word(weft_runtime_free(runtime, WEFT_FOREVER)); }
+
+/* Ends in a runtime that is being freed, and so takes no more work. */
+void *end_elsewhere(void *arg) {
+    weft_runtime *runtime;
+    weft_thread keeper;
+    if (weft_runtime_new(&runtime, NULL) != 0) return NULL;
+    if (weft_spawn_with(
+            &keeper, free_runtime, runtime,
+            &(weft_spawn_options){.size = sizeof(weft_spawn_options), .flags = WEFT_SPAWN_UNSTARTED}) != 0 ||
+        weft_hop(runtime, NULL) != 0 || weft_start(keeper) != 0 || weft_detach(keeper) != 0)
+        return NULL;
+    return weft_sleep(WEFT_FOREVER) == -ECANCELED ? arg : NULL;
+}
+
 void *overflow(void *arg) {
     volatile char frame[256];
     frame[0] = 1;

@@ -24,7 +24,7 @@ record Counters(JobQueue jobs) implements WeftRuntimeMXBean {
 
     @Override
     public long getLive() {
-        return jobs.stat(3);
+        return Math.max(0, jobs.stat(3) - jobs.services());
     }
 
     @Override

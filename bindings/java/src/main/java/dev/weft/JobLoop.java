@@ -8,6 +8,11 @@ final class JobLoop {
     private int running = Native.NO_SLOT;
     /** The runtime in which that job is to run again, or 0. */
     private long again;
+    /** Whether it has left another job in its slot, to run at once. */
+    private boolean replaced;
+
+    /** A job that wakes at most one virtual thread, of its own runtime. */
+    interface Timeout extends Runnable {}
 
     private JobLoop() {}
 
@@ -31,26 +36,39 @@ final class JobLoop {
     }
 
     /**
-     * Has {@code job} queued as it ends, if it is the job under the caller. A virtual thread that yields is
-     * submitted like that as its job's last act, and so can keep its slot.
+     * Takes {@code job} without a slot of its own, if the job under the caller submits it as its last act. A virtual
+     * thread that yields is submitted like that, and so is one whose timeout has come.
      */
-    static boolean repeats(long runtime, Runnable job) {
+    static boolean follows(long runtime, Runnable job) {
         if (!VirtualThreads.AVAILABLE || Thread.currentThread().getClass() != Thread.class) {
             return false;
         }
         JobLoop loop = CURRENT.get();
-        if (loop == null || loop.running == Native.NO_SLOT || JobTable.job(loop.running) != job) {
+        if (loop == null || loop.running == Native.NO_SLOT) {
             return false;
         }
-        loop.again = runtime;
-        return true;
+        Runnable current = JobTable.job(loop.running);
+        if (current == job) {
+            loop.again = runtime;
+            return true;
+        }
+        // The timeout has waited for its turn, and has just brought its thread into the cache.
+        if (current instanceof Timeout) {
+            JobTable.put(loop.running, job);
+            loop.replaced = true;
+            return true;
+        }
+        return false;
     }
 
     /** Returns the slot of the next job. */
     private int run(int slot) {
         running = slot;
         again = 0;
-        runJob(slot);
+        do {
+            replaced = false;
+            runJob(slot);
+        } while (replaced);
         running = Native.NO_SLOT;
         if (again != 0) {
             return Native.again(again, slot);

@@ -1,13 +1,15 @@
 package dev.weft;
 
 import java.util.concurrent.Executor;
-import java.util.function.LongConsumer;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** Java's hold on a native runtime, and the way into its run queues. It is the scheduler of virtual threads. */
 final class JobQueue implements Executor {
     private final long runtime;
     /** Keeps the runtime from being freed while it is in use. Null if it is never freed. */
     private final Gate gate;
+
+    private final AtomicInteger services = new AtomicInteger();
 
     JobQueue(long runtime, boolean closeable) {
         this.runtime = runtime;
@@ -16,7 +18,7 @@ final class JobQueue implements Executor {
 
     @Override
     public void execute(Runnable job) {
-        if (gate == null && JobLoop.repeats(runtime, job)) {
+        if (gate == null && JobLoop.follows(runtime, job)) {
             return;
         }
         if (!enter()) {
@@ -38,18 +40,32 @@ final class JobQueue implements Executor {
     }
 
     /**
-     * Spawns a native thread, which queues a call of {@code then} as it ends, and returns its handle. The
+     * Spawns a native thread, which queues {@code then} in a reserved slot as it ends, and returns its handle. The
      * caller is one of the runtime's tasks, and so keeps it open.
      */
-    long spawn(String name, long function, long argument, LongConsumer then) {
-        int slot = Native.reserve();
+    long spawn(int slot, String name, long function, long argument, Runnable then) {
         try {
-            JobTable.put(slot, () -> then.accept(Native.result(slot)));
+            JobTable.put(slot, then);
             return Native.spawn(runtime, slot, name == null ? 0 : Native.newName(name), function, argument);
         } catch (RuntimeException | Error e) {
             abandon(slot);
             throw e;
         }
+    }
+
+    /** Queues a job of weft's own that always has itself run again, and so is left out of the count of the live. */
+    void startService(Runnable job) {
+        execute(job);
+        services.incrementAndGet();
+    }
+
+    int services() {
+        return services.get();
+    }
+
+    /** Queues {@code job} once a descriptor may be readable. The runtime must never close. */
+    void whenReadable(int descriptor, Runnable job) {
+        spawn(Native.reserve(), null, Native.readabilityWaiter(), descriptor, job);
     }
 
     /** Queues {@code job} after some time, in a reserved slot, and returns a handle. The runtime must never close. */

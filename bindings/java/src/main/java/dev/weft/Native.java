@@ -4,7 +4,7 @@ package dev.weft;
 /** The native library's entry points. */
 final class Native {
     /** It changes when any declaration here does. */
-    static final int VERSION = 758511940;
+    static final int VERSION = 466246602;
 
     private Native() {}
 
@@ -67,6 +67,9 @@ final class Native {
 
     /** Starts a native thread that queues the job in a slot as it ends, and returns its handle. The name may be 0. */
     static native long spawn(long runtime, int slot, long name, long function, long argument);
+
+    /** A function for spawn, which ends once the descriptor that is its argument may be readable. */
+    static native long readabilityWaiter();
 
     /** What the native task that queued the job in a slot returned. */
     static native long result(int slot);

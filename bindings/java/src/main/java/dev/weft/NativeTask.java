@@ -22,6 +22,7 @@ final class NativeTask extends WeftTask<Long> {
     private final long argument;
     /** What {@link #argument} points into. The job table holds this task, and so the buffer, until the end. */
     private ByteBuffer buffer;
+    private int slot;
     /** 0 until the thread is spawned. */
     private volatile long thread;
 
@@ -48,10 +49,10 @@ final class NativeTask extends WeftTask<Long> {
         }
     }
 
-    private void finish(long result) {
+    private void finish() {
         buffer = null;
         try {
-            succeed(result);
+            succeed(Native.result(slot));
         } finally {
             ended();
         }
@@ -59,7 +60,8 @@ final class NativeTask extends WeftTask<Long> {
 
     @Override
     void launch() {
-        thread = jobs.spawn(name, function, argument, this::finish);
+        slot = Native.reserve();
+        thread = jobs.spawn(slot, name, function, argument, this::finish);
         // A cancel that came first found no thread.
         if (isCancelled()) {
             stop(true);

@@ -46,7 +46,7 @@ final class TaskExecutor implements ExecutorService, AutoCloseable {
 
     @Override
     public <T> WeftTask<T> submit(Callable<T> task) {
-        return new JavaTask<>(builder, tasks, container, task).start();
+        return new JavaTask<>(builder, tasks, container, task).startNew();
     }
 
     @Override

@@ -47,7 +47,7 @@ final class TimedScheduler extends ForkJoinPool {
     }
 
     /** The JDK only ever cancels it. */
-    private final class Alarm implements Runnable, ScheduledFuture<Void> {
+    private final class Alarm implements JobLoop.Timeout, ScheduledFuture<Void> {
         private final Runnable command;
         private int slot;
         private long handle;

@@ -83,7 +83,7 @@ public final class WeftBuilder {
      * @return the running task
      */
     public <T> WeftTask<T> spawn(Callable<T> task) {
-        return unstarted(task).start();
+        return unstarted(task).startNew();
     }
 
     /**
@@ -107,7 +107,7 @@ public final class WeftBuilder {
      * @throws IllegalArgumentException if {@code function} is 0, or the name is one that C cannot hold
      */
     public WeftTask<Long> spawnNative(long function, long argument) {
-        return new NativeTask(runtime, names.get(), function, argument, null).start();
+        return new NativeTask(runtime, names.get(), function, argument, null).startNew();
     }
 
     /**
@@ -124,7 +124,7 @@ public final class WeftBuilder {
             throw new IllegalArgumentException("the buffer must be direct: use ByteBuffer.allocateDirect");
         }
         long address = Native.addressOf(buffer) + buffer.position();
-        return new NativeTask(runtime, names.get(), function, address, buffer).start();
+        return new NativeTask(runtime, names.get(), function, address, buffer).startNew();
     }
 
     /**

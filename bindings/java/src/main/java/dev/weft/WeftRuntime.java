@@ -1,5 +1,6 @@
 package dev.weft;
 
+import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicLong;
@@ -36,9 +37,11 @@ public final class WeftRuntime implements AutoCloseable {
         jobs = new JobQueue(runtime, closeable);
         tasks = closeable ? new TaskGroup(null) : null;
         counters = new Counters(jobs);
-        virtualThreads = VirtualThreads.AVAILABLE
-                ? VirtualThreads.factory(closeable ? jobs : TimedScheduler.orPlain(jobs))
-                : null;
+        Executor scheduler = closeable ? jobs : TimedScheduler.orPlain(jobs);
+        virtualThreads = VirtualThreads.AVAILABLE ? VirtualThreads.factory(scheduler) : null;
+        if (!closeable) {
+            SocketPoller.install(jobs, scheduler);
+        }
         lender = VirtualThreads.AVAILABLE ? null : new Lender(jobs, counters.getCarrierLimit());
         registration = new Registration(label, counters);
     }

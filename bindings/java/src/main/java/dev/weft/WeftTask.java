@@ -52,6 +52,16 @@ public abstract sealed class WeftTask<T> implements Future<T> permits JavaTask, 
         if (!STARTED.compareAndSet(this, false, true)) {
             throw new IllegalThreadStateException("the task has already been started");
         }
+        return begin();
+    }
+
+    /** {@link #start} for a task that nobody else has seen, which needs no fence. */
+    final WeftTask<T> startNew() {
+        STARTED.set(this, true);
+        return begin();
+    }
+
+    private WeftTask<T> begin() {
         try {
             membership = group == null ? null : group.enter(this);
             launch();

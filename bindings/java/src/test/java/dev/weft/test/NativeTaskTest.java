@@ -61,6 +61,11 @@ class NativeTaskTest {
     }
 
     @Test
+    void aTaskCanEndInAnotherRuntime() {
+        assertEquals(7, Weft.spawnNative(function("end_elsewhere"), 7).join());
+    }
+
+    @Test
     void eachOfManyTasksGetsItsOwnResult() {
         long twice = function("twice");
         List<WeftTask<Long>> tasks = LongStream.range(0, 50_000).mapToObj(n -> Weft.spawnNative(twice, n)).toList();

@@ -175,6 +175,12 @@ class ProcessTest {
         assertPrints("0", run("pollersStayOffTheCarriers"));
     }
 
+    @Test
+    @EnabledForJreRange(min = JRE.JAVA_21)
+    void socketsDoNotDependOnTheJdksScheduler() throws Exception {
+        assertPrints("accepted", run("socketsOutliveAPinnedJdkScheduler", "-Djdk.virtualThreadScheduler.parallelism=1"));
+    }
+
     /** These are previews on 21, and scopes have another API there, so the program is compiled as it runs. */
     @Test
     @EnabledForJreRange(min = JRE.JAVA_21)

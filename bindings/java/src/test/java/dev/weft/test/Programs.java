@@ -159,6 +159,27 @@ final class Programs {
         }
     }
 
+    /** JDK 25 polls sockets on its own scheduler, whose one worker is held up here. */
+    static Object socketsOutliveAPinnedJdkScheduler() throws Exception {
+        CountDownLatch pinned = new CountDownLatch(1);
+        AtomicBoolean stop = new AtomicBoolean();
+        Support.jdkExecutor().submit(() -> Support.pinned(() -> {
+            pinned.countDown();
+            Support.await(stop::get);
+            return null;
+        }));
+        pinned.await();
+        try (ServerSocket listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            for (int i = 0; i < 3; i++) {
+                Weft.spawn(() -> acceptOne(listener)).join();
+            }
+            Support.await(() -> WeftRuntime.getDefault().counters().getLive() == 0);
+            stop.set(true);
+            Support.jdkExecutor().submit(() -> acceptOne(listener)).get();
+            return "accepted";
+        }
+    }
+
     private static Object acceptOne(ServerSocket listener) throws IOException {
         Thread acceptor = Thread.currentThread();
         new Thread(() -> {
