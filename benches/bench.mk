@@ -18,7 +18,7 @@ bench: bench-build
 	$(call need,$(PYTHON),Python 3.15 or later)
 	@$(PYTHON) benches/run.py $(BENCH)
 
-bench-build: bench-weft $(addprefix $(BENCH_OUT)/,go jdk tokio may boost openmp floor)
+bench-build: bench-weft $(addprefix $(BENCH_OUT)/,go jdk weft-java tokio may boost openmp floor)
 bench-weft: $(BENCH_OUT)/weft $(if $(BENCH_CXX),$(BENCH_OUT)/weft-c++)
 
 $(BENCH_OUT):
@@ -53,6 +53,10 @@ $(BENCH_OUT)/jdk: $(wildcard $(BENCH_PEERS)/jdk/*) | $(BENCH_OUT)
 	$(call peer_needs,'$(BENCH_JDK_BIN)javac' --release 25 -version,JDK 25 in JDK25_HOME or JAVA_HOME) \
 	'$(BENCH_JDK_BIN)javac' --release 25 -Xlint:all -Werror -d $@-classes $(filter %.java,$^) && \
 	ln -sf "$$(command -v '$(BENCH_JDK_BIN)java')" $@-java && install $(filter %.sh,$^) $@
+
+$(BENCH_OUT)/weft-java: $(BENCH_OUT)/jdk FORCE
+	$(call peer_needs,test -e $<,the JDK peer) \
+	$(MAKE) -s jar && ln -sf $(<F) $@
 
 $(BENCH_OUT)/tokio $(BENCH_OUT)/may: $(wildcard $(addprefix $(BENCH_PEERS)/rust/,Cargo.* src/*.rs src/bin/*)) | $(BENCH_OUT)
 	$(call peer_needs,cargo --version,cargo) \

@@ -14,6 +14,8 @@ import java.nio.file.Path;
 import java.util.Locale;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -272,6 +274,14 @@ public final class Peer {
             case "park" -> park(n);
             case "echo" -> echo(n);
             case "pinned" -> pinned(n);
+            case "chain" -> Programs.chain(n);
+            case "forkjoin" -> Programs.forkjoin(n);
+            case "burst" -> Programs.burst(n);
+            case "feed" -> Programs.feed(n);
+            case "timeouts" -> Programs.timeouts(n);
+            case "deep" -> Programs.deep(n);
+            case "bulk" -> Programs.bulk(n);
+            case "uneven" -> Programs.uneven(n);
             default -> usage();
         };
     }
@@ -299,6 +309,12 @@ public final class Peer {
         if (args.length != 4) usage();
         // Read once, when the first virtual thread is made.
         System.setProperty("jdk.virtualThreadScheduler.parallelism", args[2]);
-        new Task(0, _ -> root(args[0], Integer.parseInt(args[1]), Integer.parseInt(args[3]))).join();
+        var factory = Boolean.getBoolean("peer.weft")
+                ? (ThreadFactory) Class.forName("dev.weft.Weft").getMethod("threadFactory").invoke(null)
+                : Thread.ofVirtual().factory();
+        // Each virtual thread inherits the scheduler of the one that starts it.
+        var first = new FutureTask<>(() -> fanOut(1, _ -> root(args[0], Integer.parseInt(args[1]), Integer.parseInt(args[3]))));
+        factory.newThread(first).start();
+        first.get();
     }
 }
