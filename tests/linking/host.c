@@ -3,12 +3,6 @@
 
 #include <dlfcn.h>
 
-#ifdef __aarch64__
-#define NEEDS_LATE_RUNTIME() test_skip("on aarch64, weft does not find a C++ runtime that dlopen brings in")
-#else
-#define NEEDS_LATE_RUNTIME() ((void)0)
-#endif
-
 static bool has_cpp_runtime(void) { return dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD) != NULL; }
 
 static void juggle_in_a_plugin(void) {
@@ -24,15 +18,18 @@ TEST(a_c_program_gains_no_cpp_runtime) {
     CHECK(!has_cpp_runtime());
 }
 
-TEST_BOTH(a_plugin_that_comes_first_keeps_its_exceptions) {
-    NEEDS_LATE_RUNTIME();
+TEST_BOTH(a_plugin_that_comes_first_keeps_its_exceptions) { juggle_in_a_plugin(); }
+
+TEST(a_plugin_that_comes_after_the_carriers_keeps_its_exceptions) {
+    join(spawn(sleep_for, AS_POINTER(MS)));
     juggle_in_a_plugin();
 }
 
-TEST(a_plugin_that_comes_after_the_carriers_keeps_its_exceptions) {
-    NEEDS_LATE_RUNTIME();
-    join(spawn(sleep_for, AS_POINTER(MS)));
+TEST(a_plugin_that_comes_while_threads_switch_keeps_its_exceptions) {
+    weft_thread threads[4];
+    for (int i = 0; i < COUNT_OF(threads); i++) threads[i] = spawn(yield_until_cancelled, NULL);
     juggle_in_a_plugin();
+    for (int i = 0; i < COUNT_OF(threads); i++) cancel_and_join(threads[i]);
 }
 
 TEST(a_plugin_can_wait_for_threads_while_it_is_loaded) {

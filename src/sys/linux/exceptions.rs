@@ -1,13 +1,13 @@
 //! The state of C++ exception handling, which the C++ runtime keeps for each OS thread.
 //!
 //! weft does not link to that runtime. If the program does, a weak reference finds it. If it comes later, with a
-//! plug-in, it is found at the first switch after a thread has used it: until then each switch watches the
-//! loader's record of this OS thread's thread-local storage, which that use must change.
+//! plug-in, it is found no later than the first switch after a thread has used it: until then each switch watches the
+//! loader's record of thread-local [`storage`].
 
-use super::image;
+use super::{image, storage};
 use crate::sys::os_thread;
 use std::ffi::{CStr, c_void};
-use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use std::{cell::Cell, mem, ops::ControlFlow, ptr};
 
 /// As the Itanium ABI lays it out.
@@ -47,6 +47,7 @@ fn own_state() -> *mut ExceptionState {
 /// The way to one OS thread's state. Only the OS thread that called [`Self::attach`] may use it.
 pub struct Exceptions {
     state: Cell<*mut ExceptionState>,
+    tripwire: &'static AtomicUsize,
     /// The loader's number for a C++ runtime that this OS thread has not used yet, or 0.
     module: Cell<usize>,
     seen: Cell<usize>,
@@ -54,20 +55,21 @@ pub struct Exceptions {
 
 impl Exceptions {
     pub fn new() -> Self {
-        Self { state: Cell::new(ptr::null_mut()), module: Cell::new(0), seen: Cell::new(AT_START) }
+        let (state, module) = (Cell::new(ptr::null_mut()), Cell::new(0));
+        Self { state, tripwire: storage::tripwire(), module, seen: Cell::new(storage::AT_START) }
     }
 
     pub fn attach(&self) {
         self.state.set(own_state());
         self.module.set(0);
-        self.seen.set(AT_START);
+        self.seen.set(storage::AT_START);
     }
 
     /// It may change `errno`.
     #[inline(always)]
     pub fn read(&self) -> ExceptionState {
-        if self.state.get().is_null() && storage_mark(self.module.get()) != self.seen.get() {
-            self.search();
+        if self.state.get().is_null() && self.tripwire.load(Relaxed) != 0 {
+            self.search_if_changed();
         }
         // SAFETY: the pointer is null or to this OS thread's state.
         unsafe { self.state.get().as_ref() }.copied().unwrap_or_default()
@@ -85,30 +87,42 @@ impl Exceptions {
         unsafe { self.state.get().write(saved) };
     }
 
+    #[inline(never)]
+    fn search_if_changed(&self) {
+        if storage::mark(self.module.get()) != self.seen.get() {
+            self.search();
+        }
+    }
+
     #[cold]
     #[inline(never)]
     fn search(&self) {
-        if own_state().is_null() {
-            let runtime = loaded_runtime();
-            if let Some((name, getter)) = runtime.used {
-                adopt(name, getter);
+        // What happens after this mark is left for the next search.
+        self.seen.set(storage::mark(self.module.get()));
+        if own_state().is_null()
+            && let Some(runtime) = loaded_runtime()
+        {
+            if runtime.is_used || has_settled(&runtime) {
+                adopt(runtime.name, runtime.getter);
+            } else if self.module.replace(runtime.module) != runtime.module {
+                self.seen.set(0);
             }
-            self.module.set(runtime.module);
-            self.seen.set(storage_mark(runtime.module));
         }
         self.state.set(own_state());
     }
 }
 
-#[derive(Default)]
 struct Loaded {
+    name: &'static CStr,
+    /// The address of its [`Getter`], which must not be called while the loader is still setting it up.
+    getter: usize,
     module: usize,
-    /// Its name and its [`Getter`], if the calling OS thread has used its thread-local storage.
-    used: Option<(&'static CStr, usize)>,
+    /// Whether the calling OS thread is known to have used its thread-local storage.
+    is_used: bool,
 }
 
-fn loaded_runtime() -> Loaded {
-    let mut found = Loaded::default();
+fn loaded_runtime() -> Option<Loaded> {
+    let mut found = None;
     image::visit_images(|image| {
         // SAFETY: the loader gives each image a name.
         let path = unsafe { CStr::from_ptr(image.0.dlpi_name) }.to_bytes();
@@ -117,12 +131,19 @@ fn loaded_runtime() -> Loaded {
         let Some(name) = known.into_iter().find(|name| file.starts_with(name.to_bytes())) else {
             return ControlFlow::Continue(());
         };
-        let used =
-            (!image.0.dlpi_tls_data.is_null()).then_some(name).zip(image.function(c"__cxa_get_globals"));
-        found = Loaded { module: image.0.dlpi_tls_modid, used };
+        let (module, is_used) = (image.0.dlpi_tls_modid, !image.0.dlpi_tls_data.is_null());
+        found = image.symbol(c"__cxa_get_globals").map(|getter| Loaded { name, getter, module, is_used });
         ControlFlow::Break(())
     });
     found
+}
+
+/// Waits until the loader has set the runtime up, where that can be done. It does not wait for constructors.
+fn has_settled(runtime: &Loaded) -> bool {
+    storage::is_settled_by_new_threads()
+        && os_thread::start("weft-loader".into(), || ()).is_ok()
+        // A load that fails takes the library away again.
+        && loaded_runtime().is_some_and(|now| now.getter == runtime.getter)
 }
 
 fn adopt(name: &'static CStr, getter: usize) {
@@ -134,29 +155,4 @@ fn adopt(name: &'static CStr, getter: usize) {
             keep();
         }
     }
-}
-
-/// [`storage_mark`] in a process that has loaded no thread-local storage since it started.
-const AT_START: usize = 1;
-
-/// Changes when the calling OS thread first uses the storage of a newly loaded library, or that of `module`.
-#[cfg(target_env = "gnu")]
-#[inline(always)]
-fn storage_mark(module: usize) -> usize {
-    // SAFETY: a word of glibc's thread control block points into the dynamic thread vector, whose
-    // entries are two words. Entry -1 holds its length, 0 its generation, and the others each module's storage.
-    unsafe {
-        let vector: *const [usize; 2];
-        #[cfg(target_arch = "x86_64")]
-        std::arch::asm!("mov {}, fs:[8]", out(reg) vector, options(nostack, readonly, preserves_flags));
-        #[cfg(target_arch = "aarch64")]
-        std::arch::asm!("mrs {0}, tpidr_el0", "ldr {0}, [{0}]", out(reg) vector, options(nostack, readonly));
-        let is_listed = module != 0 && module <= (*vector.sub(1))[0];
-        (*vector)[0].wrapping_add(if is_listed { (*vector.add(module))[0] } else { 0 })
-    }
-}
-
-#[cfg(not(target_env = "gnu"))]
-fn storage_mark(_: usize) -> usize {
-    AT_START
 }

@@ -32,8 +32,8 @@ impl Image<'_> {
         Some(if self.segment_at(value).is_some() { value } else { value + self.0.dlpi_addr as usize })
     }
 
-    /// `dlsym` for a function, without the lock that the loader holds while constructors run.
-    pub(super) fn function(&self, name: &CStr) -> Option<usize> {
+    /// `dlsym`, without the lock that the loader holds while constructors run.
+    pub(super) fn symbol(&self, name: &CStr) -> Option<usize> {
         const STRINGS: usize = 5;
         const SYMBOLS: usize = 6;
         const GNU_HASH: usize = 0x6fff_fef5;

@@ -14,5 +14,6 @@ pub mod os_thread;
 pub mod peek;
 pub mod poll;
 mod procfs;
+mod storage;
 
 pub use super::unix::{clock, errno, fault, file, library, process, signal, spawn, stack};
