@@ -24,6 +24,8 @@ pub(super) struct Host {
     holder: AtomicUsize,
     /// The OS thread of the last shift.
     last: Cell<usize>,
+    /// During a shift, the carrier under the host, if the host is a thread itself. It is pinned meanwhile.
+    outer: Cell<Option<&'static Carrier>>,
     seed: u64,
     /// With a seed, the ready threads wait here to be drawn.
     hat: RefCell<Vec<&'static Thread>>,
@@ -50,6 +52,14 @@ pub fn is_only_host_of(thread: &Thread) -> bool {
     HABITS.try_with(|habits| habits.borrow().iter().any(is_it)).unwrap_or(false)
 }
 
+/// Whether a thread that waits, once woken, goes on only when a host runs it.
+#[inline(always)]
+pub fn needs_a_host(thread: &Thread) -> bool {
+    // SAFETY: a runtime outlives its threads, and only an OS thread's block has none.
+    !thread.has(flag::BLOCKS)
+        && unsafe { &*thread.scheduler.load(Relaxed).cast::<Scheduler>() }.host.is_some()
+}
+
 // SAFETY: the cells change hands through `holder`.
 unsafe impl Sync for Host {}
 
@@ -67,8 +77,8 @@ impl Scheduler {
         }
         let doorbell = Arc::new(Doorbell::new());
         self.roster.set_doorbell(doorbell.clone());
-        let (holder, last, hat, slice_end, habit) = Default::default();
-        Self { host: Some(Host { holder, last, seed, hat, slice_end, doorbell, habit }), ..self }
+        let (holder, last, outer, hat, slice_end, habit) = Default::default();
+        Self { host: Some(Host { holder, last, outer, seed, hat, slice_end, doorbell, habit }), ..self }
     }
 
     /// [`Self::start`] for a hosted one.
@@ -167,20 +177,19 @@ impl Seat {
             *carrier.os_thread.lock() = Some(OsThread::current());
         }
         carrier.ambient.attach();
-        let (ambient, outer) = (Some(carrier.ambient.save()), Carrier::current());
+        let ambient = Some(carrier.ambient.save());
+        host.outer.set(Carrier::current());
         // SAFETY: the pages are this carrier's, and serve nothing else.
         let _handler_stack = unsafe { HandlerStack::install(carrier.signal_stack.pages()) };
         carrier.scheduler.roster.rise(0, false);
         tls::set(ptr::from_ref(*carrier).cast());
-        Ok(Shift { seat: self, outer, ambient, _handler_stack })
+        Ok(Shift { seat: self, ambient, _handler_stack })
     }
 }
 
 /// While it lives the calling OS thread is the carrier, at home. Afterwards it is what it was before.
 pub struct Shift<'a> {
     seat: &'a Seat,
-    /// The carrier under the host, if the host is a thread itself. It is pinned meanwhile.
-    outer: Option<&'static Carrier>,
     ambient: Option<Saved>,
     _handler_stack: HandlerStack,
 }
@@ -190,7 +199,7 @@ impl Drop for Shift<'_> {
         let ambient = &self.seat.carrier.ambient;
         ambient.save();
         self.ambient.take().into_iter().for_each(|saved| ambient.restore(saved));
-        tls::set(self.outer.map_or(ptr::null(), ptr::from_ref).cast());
+        tls::set(self.seat.host.outer.take().map_or(ptr::null(), ptr::from_ref).cast());
     }
 }
 
@@ -268,12 +277,17 @@ impl Shift<'_> {
                 carrier.scheduler.roster.rise(0, false);
                 carrier.admit(ready);
             };
-            self.outer.map_or_else(doze, |outer| outer.absent_for(doze));
+            carrier.outer().map_or_else(doze, |outer| outer.absent_for(doze));
         }
     }
 }
 
 impl Carrier {
+    /// The carrier whose thread or job is running this one. Only for its own OS thread.
+    pub(super) fn outer(&self) -> Option<&'static Self> {
+        self.scheduler.host.as_ref()?.outer.get()
+    }
+
     /// Tells ThreadSanitizer that what the running thread has done comes before what its host does next.
     pub(super) fn end_turn(&self) {
         if self.scheduler.host.is_some() {

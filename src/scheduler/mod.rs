@@ -44,7 +44,7 @@ mod time;
 mod upkeep;
 
 pub use carrier::{Carrier, Counters};
-pub use hosted::{Seat, Shift, is_only_host_of};
+pub use hosted::{Seat, Shift, is_only_host_of, needs_a_host};
 pub use observe::{Observer, Passage};
 pub use outfit::Outfit;
 pub use own_stack::on_own_stack;

@@ -18,11 +18,11 @@ pub fn on_own_stack<T>(f: impl FnOnce() -> T) -> T {
     else {
         return f();
     };
-    let top = (carrier.home.stack_pointer() - GAP) & !15;
+    let top = (home_pointer() - GAP) & !15;
     let mut result = None;
     carrier.in_job.store(true, Relaxed);
     carrier.running.store(ptr::null_mut(), Relaxed);
-    // SAFETY: home is suspended while a thread runs, and uses nothing below its stack pointer. Only this continues
+    // SAFETY: that home is suspended while a thread runs, and uses nothing below its stack pointer. Only this continues
     // the caller.
     unsafe {
         context::leave(top - NOMINAL_SIZE..top, |caller| {
@@ -35,7 +35,10 @@ pub fn on_own_stack<T>(f: impl FnOnce() -> T) -> T {
     result.expect("the body has run")
 }
 
-/// Only some back ends ask, and a function costs the others nothing to pass.
+/// Where the OS thread's own stack is suspended. A hosted carrier's home is on the stack of its host, which may be
+/// a thread of another carrier.
 fn home_pointer() -> usize {
-    Carrier::current().expect("the caller is on a carrier").home.stack_pointer()
+    let hosts = |carrier: &&Carrier| carrier.outer().filter(|outer| outer.thread().is_some());
+    let outermost = std::iter::successors(Carrier::current(), hosts).last();
+    outermost.expect("the caller is on a carrier").home.stack_pointer()
 }

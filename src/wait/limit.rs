@@ -91,6 +91,14 @@ impl Caller {
         Ok(limit)
     }
 
+    /// [`Self::begin_wait`] for a wait that also runs out after `longest`.
+    pub fn begin_short_wait(&self, reason: Reason, timeout: Timeout, longest: Timeout) -> Result<Limit> {
+        let mut limit = self.limit_for_wait(timeout)?;
+        limit.deadline = limit.deadline.min(longest.deadline());
+        self.arm(reason, limit);
+        Ok(limit)
+    }
+
     /// [`Self::begin_wait`] for several sources.
     pub fn begin_contested_wait(&self, reason: Reason, timeout: Timeout) -> Result<Limit> {
         let limit = self.limit_for_wait(timeout)?;

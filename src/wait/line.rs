@@ -138,6 +138,19 @@ impl Line {
         None
     }
 
+    /// [`Self::serve_one`] among the threads that are `wanted`. Returns whether there was one.
+    pub fn serve_one_of(&mut self, wanted: impl Fn(&Thread) -> bool, wakes: &mut Wakes) -> bool {
+        loop {
+            let mut nodes = std::iter::successors(self.front(), |node| self.0.after(node));
+            let Some(node) = nodes.find(|node| wanted(node.waiter())) else { return false };
+            self.0.remove(node);
+            self.0.push_front(node);
+            if self.serve_front(false, wakes).is_some() {
+                return true;
+            }
+        }
+    }
+
     pub fn serve_all(&mut self, refused: bool, wakes: &mut Wakes) {
         while !self.is_empty() {
             self.serve_front(refused, wakes);

@@ -466,3 +466,79 @@ TEST_ALONE(bad_arguments_are_refused) {
     CHECK_EQ(weft_next_frame(), -EPERM);
     CHECK_EQ(join(spawn(wait_a_frame, NULL)), -EPERM);
 }
+
+/* A mutex whose next waiter is in a runtime that nobody is running */
+
+static weft_mutex contested;
+
+static void *lock_and_tell(void *letter) {
+    CHECK_OK(weft_mutex_lock(&contested));
+    tell(letter);
+    CHECK_OK(weft_mutex_unlock(&contested));
+    return NULL;
+}
+
+/* The caller gets the mutex, and a hosted thread waits for it that has been woken in vain `losses` times. */
+static weft_runtime *hold_against_a_hosted_thread(int losses) {
+    weft_runtime *runtime = hosted(0);
+    CHECK_OK(weft_mutex_lock(&contested));
+    SPAWN(lock_and_tell, AS_POINTER('h'), .runtime = runtime);
+    CHECK_EQ(weft_runtime_run(runtime, AMPLE), 1);
+    for (int i = 0; i < losses; i++) {
+        CHECK_OK(weft_mutex_unlock(&contested));
+        CHECK_OK(weft_mutex_lock(&contested));
+        CHECK_EQ(weft_runtime_run(runtime, AMPLE), 1);
+    }
+    return runtime;
+}
+
+TEST_BOTH(a_host_gets_a_mutex_that_its_thread_keeps_losing) {
+    weft_runtime *runtime = hold_against_a_hosted_thread(5);
+    CHECK_OK(weft_mutex_unlock(&contested));
+    free_runtime(runtime);
+    CHECK_STR(story(), "h");
+}
+
+TEST(a_hosted_thread_does_not_hold_up_the_waiters_behind_it) {
+    for (int losses = 0; losses <= 4; losses += 4) {
+        weft_runtime *runtime = hold_against_a_hosted_thread(losses);
+        weft_thread outsiders[2];
+        for (int i = 0; i < COUNT_OF(outsiders); i++) {
+            outsiders[i] = spawn(lock_and_tell, AS_POINTER('o'));
+            AWAIT(is(outsiders[i], "parked"));
+        }
+        CHECK_OK(weft_mutex_unlock(&contested));
+        for (int i = 0; i < COUNT_OF(outsiders); i++) join(outsiders[i]);
+        free_runtime(runtime);
+    }
+    CHECK_STR(story(), "oohooh");
+}
+
+TEST(a_hosted_thread_that_has_been_woken_does_not_use_up_the_next_unlock) {
+    weft_runtime *runtime = hold_against_a_hosted_thread(0);
+    CHECK_OK(weft_mutex_unlock(&contested));
+    CHECK_OK(weft_mutex_lock(&contested));
+    weft_thread outsider = spawn(lock_and_tell, AS_POINTER('o'));
+    AWAIT(is(outsider, "parked"));
+    CHECK_OK(weft_mutex_unlock(&contested));
+    join(outsider);
+    free_runtime(runtime);
+    CHECK_STR(story(), "oh");
+}
+
+static void *hog_the_mutex(void *arg) {
+    while (!strchr(story(), 'h')) {
+        CHECK_OK(weft_mutex_lock(&contested));
+        weft_yield();
+        CHECK_OK(weft_mutex_unlock(&contested));
+    }
+    return arg;
+}
+
+TEST_ALONE(a_hosted_thread_does_not_starve_for_a_mutex) {
+    weft_runtime *runtime = hosted(0);
+    SPAWN(hog_the_mutex, NULL, .runtime = runtime);
+    SPAWN(lock_and_tell, AS_POINTER('h'), .runtime = runtime);
+    CHECK_EQ(weft_runtime_run(runtime, WEFT_FOREVER), 0);
+    free_runtime(runtime);
+}

@@ -88,6 +88,25 @@ void *end_elsewhere(void *arg) {
     return weft_sleep(WEFT_FOREVER) == -ECANCELED ? arg : NULL;
 }
 
+static void *in_a_hosted_runtime(weft_fn body, void *arg) {
+    weft_runtime *runtime;
+    weft_runtime_options hosted = {.size = sizeof hosted, .flags = WEFT_RUNTIME_HOSTED};
+    int error = weft_runtime_new(&runtime, &hosted);
+    if (error != 0) return word(error);
+    weft_spawn_options there = {.size = sizeof there, .runtime = runtime};
+    weft_thread thread;
+    void *result;
+    error = weft_spawn_with(&thread, body, arg, &there);
+    if (error == 0) error = weft_runtime_join(runtime, thread, &result, WEFT_FOREVER);
+    weft_runtime_free(runtime, WEFT_FOREVER);
+    return error != 0 ? word(error) : result;
+}
+
+static void *sum_as_a_guest(void *callback) { return in_a_hosted_runtime(sum_of_callback, callback); }
+
+/* sum_of_callback, in a hosted runtime whose host is a thread of another. */
+void *sum_two_hosts_deep(void *callback) { return in_a_hosted_runtime(sum_as_a_guest, callback); }
+
 void *overflow(void *arg) {
     volatile char frame[256];
     frame[0] = 1;

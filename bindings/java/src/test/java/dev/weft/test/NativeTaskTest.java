@@ -177,6 +177,8 @@ class NativeTaskTest {
         try (NativeCallback deep = NativeCallback.of(n -> depth(3000));
                 NativeCallback endless = NativeCallback.of(n -> depth(-1))) {
             assertEquals(30_000, Weft.spawnNative(function("sum_of_callback"), deep.handle()).join());
+            assertEquals(30_000, Weft.spawnNative(function("sum_two_hosts_deep"), deep.handle()).join());
+            assertEquals(-EIO, Weft.spawnNative(function("sum_two_hosts_deep"), endless.handle()).join());
             assertEquals(-EIO, Weft.spawnNative(function("sum_of_callback"), endless.handle()).join());
             assertInstanceOf(StackOverflowError.class, endless.lastFailure().orElseThrow());
         }
