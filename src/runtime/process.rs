@@ -3,6 +3,7 @@
 use super::{Config, Runtime};
 use crate::base::Global;
 use crate::sys::{Result, barrier, process, tls};
+use crate::wait::Caller;
 use crate::{context, inspect, scheduler, scope, thread, watchdog};
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -69,7 +70,10 @@ fn watch_for_forks() {
 
 /// The parent's carriers do not exist here, and may have held any lock.
 unsafe extern "C" fn start_over() {
+    let forker = Caller::current().thread();
     tls::set(ptr::null());
+    // The locks that it holds stay its own.
+    Caller::current().thread().succeed(forker);
     DEFAULT.store(ptr::null_mut(), Relaxed);
     GENERATION.fetch_add(1, Relaxed);
     scope::reset_after_fork();

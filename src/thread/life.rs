@@ -91,6 +91,11 @@ impl Thread {
         }
     }
 
+    /// Gives an OS thread's block the [identity](Self::identity) of a thread that it stands in for, and no valid handle.
+    pub fn succeed(&self, thread: &Self) {
+        self.life.store(thread.handle().word(), Relaxed);
+    }
+
     /// The handle, if it is valid.
     pub fn live_handle(&self) -> Option<Handle> {
         // Acquire: pairs with the Release in `transition_to_live`.

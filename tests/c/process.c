@@ -106,6 +106,36 @@ TEST(a_virtual_thread_can_fork) {
     end_others();
 }
 
+static weft_mutex mutex;
+static weft_reentrant_mutex reentrant;
+static weft_rwlock rwlock;
+
+static void *try_to_unlock(void *arg) {
+    CHECK_EQ(weft_mutex_unlock(&mutex), -EPERM);
+    return arg;
+}
+
+static void unlock_all(void) {
+    join(spawn(try_to_unlock, NULL));
+    CHECK_EQ(weft_mutex_lock(&mutex), -EDEADLK);
+    CHECK_OK(weft_mutex_unlock(&mutex));
+    CHECK_OK(weft_reentrant_mutex_unlock(&reentrant));
+    CHECK_OK(weft_rwlock_write_unlock(&rwlock));
+}
+
+static void fork_again_and_unlock(void) {
+    CHECK_EXITED(run_child(unlock_all), 0);
+    unlock_all();
+}
+
+TEST_BOTH(a_child_holds_the_locks_of_the_thread_that_forked) {
+    CHECK_OK(weft_mutex_lock(&mutex));
+    CHECK_OK(weft_reentrant_mutex_lock(&reentrant));
+    CHECK_OK(weft_rwlock_write(&rwlock));
+    CHECK_EXITED(run_child(fork_again_and_unlock), 0);
+    unlock_all();
+}
+
 static void check_spare_arrives(void) { run_virtual(migrate); }
 
 TEST_ON(a_forked_child_has_its_own_pinning_detector, CARRIERS_1) {
