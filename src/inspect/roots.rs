@@ -28,7 +28,10 @@ pub unsafe fn visit_roots(mut visit: impl FnMut(Handle, Range<usize>)) {
                 let [usual, _, kept] = image.parts();
                 [usual, kept].map(span).into_iter().for_each(report);
             } else if !thread.is_mounted() && !thread.is_fresh() {
-                thread.stack.get().inspect(|stack| report(thread.stack_pointer()..stack.range().end));
+                let Some(stack) = thread.stack.get().map(|stack| stack.range()) else { continue };
+                // It may have left from a stack of its own making.
+                let low = Some(thread.stack_pointer()).filter(|low| stack.contains(low));
+                report(low.unwrap_or(stack.start)..stack.end);
             }
         }
     }

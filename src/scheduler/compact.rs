@@ -2,6 +2,9 @@
 //!
 //! One is only ever entered from home, which first holds its [berth](super::berth) and puts its frames back. It
 //! leaves like any other thread, and the switch then moves its frames away and lets go of the berth.
+//!
+//! A thread may leave from a stack of its own making. Nothing then tells how much of the berth it uses, so the whole
+//! of that moves, with the context in its lowest word.
 
 use super::berth::{Berth, Berths, Run};
 use super::{Carrier, wake_all};
@@ -9,7 +12,7 @@ use crate::context::{Context, Image};
 use crate::sys::atomic::spin_until;
 use crate::sys::clock::{self, MICROSECOND, MILLISECOND};
 use crate::thread::Thread;
-use std::{cell::Cell, slice};
+use std::{cell::Cell, ops::Range, slice};
 
 const WORD: usize = size_of::<usize>();
 /// Most turns are over sooner, and deferring costs more than that.
@@ -24,9 +27,8 @@ pub struct Lodging {
     vacated: Cell<Option<&'static Berth>>,
 }
 
-/// Where the frames of a thread with a stack end.
-fn top_of(thread: &Thread) -> usize {
-    thread.stack.get().expect("a tenant has a stack").range().end
+fn stack_of(thread: &Thread) -> Range<usize> {
+    thread.stack.get().expect("a tenant has a stack").range()
 }
 
 impl Carrier {
@@ -64,11 +66,13 @@ impl Carrier {
         if !(berth.try_hold() || self.await_berth(berth) || berth.hold_or_defer(thread)) {
             return false;
         }
-        let start = top_of(thread) - image.len() * WORD;
+        let stack = stack_of(thread);
+        let start = stack.end - image.len() * WORD;
         // SAFETY: the frames came from this range, and the berth is held.
         unsafe {
-            image.unfold(slice::from_raw_parts_mut(start as *mut usize, image.len()));
-            thread.transition_to_unfolded(Context(start));
+            let frames = slice::from_raw_parts_mut(start as *mut usize, image.len());
+            image.unfold(frames);
+            thread.transition_to_unfolded(Context(if start == stack.start { frames[0] } else { start }));
             image.free();
         }
         true
@@ -84,10 +88,17 @@ impl Carrier {
     /// Returns what to keep as the context of a thread that has just left its stack. If there is no memory for
     /// its frames, it goes on holding its berth.
     pub(super) fn fold(&self, thread: &Thread, context: Context) -> Context {
-        let berth = Berths::berth_of(thread);
+        let (berth, stack) = (Berths::berth_of(thread), stack_of(thread));
+        // A full stack has no word to spare, and would be taken for one that has moved whole.
+        if context.0 == stack.start {
+            return context;
+        }
+        let start = if stack.contains(&context.0) { context.0 } else { stack.start };
         // SAFETY: the thread is suspended, and nobody resumes it before its context is published.
-        let frames =
-            unsafe { slice::from_raw_parts(context.0 as *const usize, (top_of(thread) - context.0) / WORD) };
+        let frames = unsafe { slice::from_raw_parts_mut(start as *mut usize, (stack.end - start) / WORD) };
+        if start != context.0 {
+            frames[0] = context.0;
+        }
         let Some(image) = Image::take(frames, &berth.patterns) else { return context };
         self.let_go(berth);
         Context::away_in(image)

@@ -602,3 +602,56 @@ TEST(sharing_a_local_is_an_error) {
     CHECK_EQ(stats_of(other).spawned, 0);
     CHECK_EQ(stats_of(NULL).spawned, 1);
 }
+
+/* A stack of the thread's own making. Of the C libraries, only glibc has makecontext. */
+#ifdef __GLIBC__
+#include <ucontext.h>
+
+enum { OWN_STACK_SIZE = 64 * KIB };
+static weft_event all_have_moved;
+
+static void wait_on_the_other_stack(void) {
+    volatile parcel own = parcel_of(7);
+    weft_yield();
+    CHECK_OK(weft_event_wait(&all_have_moved, WEFT_FOREVER));
+    check_parcel(&own, 7);
+}
+
+static void *move_to_another_stack(void *number) {
+    volatile parcel own = parcel_of((intptr_t)number);
+    char *stack = malloc(OWN_STACK_SIZE);
+    ucontext_t here, there;
+    CHECK_OK(getcontext(&there));
+    there.uc_stack = (stack_t){.ss_sp = stack, .ss_size = OWN_STACK_SIZE};
+    there.uc_link = &here;
+    makecontext(&there, wait_on_the_other_stack, 0);
+    CHECK_OK(swapcontext(&here, &there));
+    check_parcel(&own, (intptr_t)number);
+    free(stack);
+    return number;
+}
+
+static void check_range(void *count, weft_thread thread, void *low, void *high) {
+    CHECK(thread != 0 && (char *)high - (char *)low <= 256 * KIB);
+    ++*(int *)count;
+}
+
+TEST_ALONE(a_thread_may_wait_on_a_stack_of_its_own_making) {
+    weft_runtime *runtime = hosted(0);
+    weft_thread threads[CROWD];
+    for (int i = 0; i < CROWD; i++)
+        threads[i] = SPAWN(move_to_another_stack, AS_POINTER(i), .flags = i ? WEFT_SPAWN_COMPACT : 0,
+                           .stack_size = 32 * KIB, .runtime = runtime);
+    CHECK_EQ(weft_runtime_run(runtime, AMPLE), CROWD);
+    for (int i = 0; i < CROWD; i++) CHECK(is(threads[i], "parked"));
+    int ranges = 0;
+    CHECK_OK(weft_walk_stacks(check_range, &ranges));
+    CHECK_GE(ranges, CROWD);
+    char *text;
+    CHECK_OK(weft_dump(&text, WEFT_FORMAT_TEXT));
+    weft_text_free(text);
+    CHECK_OK(weft_event_set(&all_have_moved));
+    for (int i = 0; i < CROWD; i++) CHECK_EQ(run_and_join(runtime, threads[i]), i);
+    free_runtime(runtime);
+}
+#endif
