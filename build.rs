@@ -10,8 +10,17 @@ use std::{env, fs, path::Path};
 /// Only a new major version may break the ABI.
 const SONAME: &str = concat!("libweft.so.", env!("CARGO_PKG_VERSION_MAJOR"));
 /// The C functions that `src/sys/unhooked.rs` replaces.
-const UNHOOKED: [&str; 7] =
-    ["clock_nanosleep", "close", "nanosleep", "read", "sched_yield", "write", "writev"];
+const UNHOOKED: [&str; 9] = [
+    "clock_nanosleep",
+    "close",
+    "nanosleep",
+    "pthread_join",
+    "read",
+    "sched_yield",
+    "syscall",
+    "write",
+    "writev",
+];
 
 fn main() {
     header::generate();

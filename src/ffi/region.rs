@@ -32,6 +32,14 @@ pub extern "C" fn weft_stay_leave() -> c_int {
     leave(Region::Stay)
 }
 
+/// Returns how many other threads can resume only on the caller's OS thread, and so would wait if the caller blocked
+/// it. That is a reason to make a call through weft_blocking. It is 0 on an OS thread and in a pin region, where
+/// the caller cannot make way for them.
+#[unsafe(no_mangle)]
+pub extern "C" fn weft_stay_count() -> c_int {
+    status(|| Ok(Carrier::current().map_or(0, Carrier::neighbours)))
+}
+
 /// Begins a pin region, in which the caller has its OS thread to itself, as it must while it holds an OS lock.
 /// A wait blocks the OS thread, and a spare works in its place. Timeouts and cancels work as usual.
 ///

@@ -78,6 +78,12 @@ impl Carrier {
         thread.set_flags(thread.flags() & !(flag::BLOCKS | flag::BOUND) | held);
     }
 
+    /// How many threads would have to wait if the running one blocked, and could go on if it parked instead.
+    pub fn neighbours(&self) -> usize {
+        let thread = self.thread().filter(|thread| !thread.has(flag::BLOCKS));
+        thread.map_or(0, |thread| self.residents.get() - usize::from(thread.has(flag::BOUND)))
+    }
+
     /// For a bound thread that has ended, which may have left regions open.
     #[cold]
     pub(super) fn evict(&self, thread: &Thread) {

@@ -3,6 +3,7 @@
 #include "sockets.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -33,6 +34,8 @@ static weft_thread spawn_parked(weft_fn body, void *arg, weft_runtime *runtime) 
     AWAIT(is(thread, "parked"));
     return thread;
 }
+
+static void *read_one(void *fd) { return AS_POINTER(read((intptr_t)fd, &byte, 1)); }
 
 /* Crowds */
 
@@ -254,8 +257,6 @@ TEST(a_cancel_leaves_locks_and_conditions_alone) {
     join(thread);
 }
 
-static void *read_one(void *fd) { return AS_POINTER(read((intptr_t)fd, &byte, 1)); }
-
 TEST_ON(pthread_cancel_still_ends_an_os_thread, CARRIERS_1) {
     connect_ends();
     const weft_fn bodies[] = {read_one, doze, await_the_end};
@@ -334,6 +335,44 @@ static void *transfer_without_blocking(void *arg) {
 TEST_ON(a_call_that_cannot_block_does_not_switch, CARRIERS_1) {
     CHECK_OK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends));
     join(SPAWN(transfer_without_blocking, NULL, .runtime = without_spares()));
+}
+
+static void *use_streams_that_need_not_wait(void *arg) {
+    weft_thread neighbour = spawn_parked(read_one, AS_POINTER(ends[0]), NULL);
+    int link[2];
+    CHECK_OK(pipe(link));
+    FILE *file = tmpfile(), *in = fdopen(link[0], "r"), *out = fdopen(link[1], "w");
+    char line[8];
+    CHECK(fputs("1\n2\n", out) >= 0 && fflush(out) == 0 && fgets(line, sizeof line, in));
+    weft_thread other = spawn(set_over, NULL);
+    CHECK(fgets(line, sizeof line, in) && fprintf(out, "%s", line) == 2 && fflush(out) == 0);
+    CHECK(fprintf(file, "%99999d", 1) == 99999 && fseek(file, 0, SEEK_SET) == 0 && fgetc(file) == ' ');
+    CHECK(!is_over);
+    CHECK_EQ(write(ends[1], "x", 1), 1);
+    CHECK_EQ(join(neighbour) + join(other), 1);
+    return arg;
+}
+
+TEST_ON(a_stream_that_need_not_wait_does_not_switch, CARRIERS_1) {
+    connect_ends();
+    join(SPAWN(use_streams_that_need_not_wait, NULL, .runtime = without_spares()));
+}
+
+/* Rust's and Abseil's locks wait like this, on a word of which each OS thread has one. */
+static void *wait_on_a_word_of_the_os_thread(void *arg) {
+    static thread_local int word;
+    weft_thread neighbour = spawn_parked(read_one, AS_POINTER(ends[0]), NULL);
+    weft_thread other = spawn(set_over, NULL);
+    CHECK_EQ(syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){.tv_nsec = 5 * MS}), -1);
+    CHECK(errno == ETIMEDOUT && !is_over);
+    CHECK_EQ(write(ends[1], "x", 1), 1);
+    CHECK_EQ(join(neighbour) + join(other), 1);
+    return arg;
+}
+
+TEST_ON(a_futex_that_may_belong_to_the_os_thread_does_not_switch, CARRIERS_1) {
+    connect_ends();
+    join(SPAWN(wait_on_a_word_of_the_os_thread, NULL, .runtime = without_spares()));
 }
 
 static void wait_in_a_handler(int signal) {
@@ -418,10 +457,58 @@ TEST(closing_under_a_reader_leaks_no_descriptor) {
     for (int i = 0; i < 20; i++) {
         connect_ends();
         weft_thread reader = spawn_parked(read_one, AS_POINTER(ends[0]), NULL);
-        CHECK_OK(close(ends[0]) || close(ends[1]));
+        CHECK_OK(close(ends[0]));
+        CHECK(close(512) == -1 && errno == EBADF && dup2(0, 512) == -1 && errno == EBUSY);
+        CHECK_OK(close(ends[1]));
         CHECK_EQ(join(reader), 0);
     }
     CHECK_EQ(descriptor_count(), before);
+}
+
+static atomic_int held_helpers;
+
+static void *hold_a_helper(void *arg) {
+    held_helpers++;
+    CHECK_OK(sem_wait(&permits));
+    return arg;
+}
+
+static void *take_a_helper(void *arg) { return AS_POINTER(weft_blocking(hold_a_helper, arg, NULL)); }
+
+static void *accept_one(void *fd) { return AS_POINTER(accept((intptr_t)fd, NULL, NULL) >= 0); }
+
+TEST_ON(a_call_that_queues_for_a_helper_keeps_its_file, CARRIERS_1) {
+    connection link = new_connection();
+    weft_socket listener, client;
+    CHECK_OK(weft_tcp_listen(&listener, "127.0.0.1", 0));
+    CHECK_OK(weft_tcp_connect(&client, "127.0.0.1", weft_socket_port(listener), WEFT_FOREVER));
+    CHECK_EQ(weft_socket_wait(listener, WEFT_READABLE, WEFT_FOREVER), WEFT_READABLE);
+    int fd = weft_socket_release(listener);
+    CHECK_OK(fcntl(fd, F_SETFL, 0) || sem_init(&permits, 0, 0));
+    for (int i = 0; i < WEFT_HELPERS_MAX; i++) CHECK_OK(weft_spawn(NULL, take_a_helper, NULL));
+    AWAIT(held_helpers == WEFT_HELPERS_MAX);
+    weft_thread acceptor = spawn_parked(accept_one, AS_POINTER(fd), NULL);
+    CHECK_EQ(dup2(weft_socket_fd(link.client), fd), fd);
+    CHECK_OK(sem_post(&permits));
+    CHECK_EQ(join(acceptor), 1);
+}
+
+static void *accept_with_one_number_left(void *fd) {
+    limit_descriptors(64);
+    int last = -1;
+    for (int next; (next = dup(0)) >= 0;) last = next;
+    CHECK_OK(close(last));
+    CHECK_EQ(accept((intptr_t)fd, NULL, NULL), last);
+    return NULL;
+}
+
+TEST_ON(an_accept_can_use_the_last_descriptor, CARRIERS_1) {
+    weft_socket listener, client;
+    CHECK_OK(weft_tcp_listen(&listener, "127.0.0.1", 0));
+    CHECK_OK(weft_tcp_connect(&client, "127.0.0.1", weft_socket_port(listener), WEFT_FOREVER));
+    int fd = weft_socket_release(listener);
+    CHECK_OK(fcntl(fd, F_SETFL, 0));
+    join(spawn(accept_with_one_number_left, AS_POINTER(fd)));
 }
 
 ssize_t __read_chk(int fd, void *buffer, size_t len, size_t room);

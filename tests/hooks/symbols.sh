@@ -21,6 +21,8 @@ reached=$(comm -12 <(echo "$hooks") <(echo "$imports") | grep -Evx 'getaddrinfo|
 [[ -z $reached ]] || fail "libweft calls hooks (see src/sys/unhooked.rs): $reached"
 
 for hook in $hooks; do
-    grep -qF "\`$hook\`" docs/hooks.md || fail "docs/hooks.md does not list $hook"
+    # A stream's function stands for its variants.
+    plain=$(sed -E 's/^__(isoc[0-9]+_)?//; s/_chk$//; s/_unlocked$//' <<<"$hook")
+    grep -qF -e "\`$hook\`" -e "\`$plain\`" docs/hooks.md || fail "docs/hooks.md does not list $hook"
 done
 echo "symbols: $(wc -l <<<"$hooks") hooks checked"

@@ -115,8 +115,7 @@ impl Call {
     pub unsafe fn offload<T>(mut self, real: impl FnOnce() -> T) -> T {
         // SAFETY: the caller's promise.
         let result = if self.may_park() { unsafe { helper::run(real) } } else { real() };
-        self.errno = errno::get();
-        result
+        self.ending_with(result)
     }
 
     /// Makes a call that may block.
@@ -127,6 +126,27 @@ impl Call {
         // SAFETY: the caller's promise.
         if self.may_park() { unsafe { helper::wait(real) } } else { real() }
     }
+
+    /// [`Self::block`] for a call that may raise SIGPIPE.
+    ///
+    /// # Safety
+    /// As for [`helper::wait`].
+    pub unsafe fn block_in_transfer<T>(&mut self, real: impl FnOnce() -> T) -> T {
+        // SAFETY: the caller's promise, and `raise` has no preconditions.
+        unsafe {
+            let (result, broke_pipe) = self.block(|| helper::catching_sigpipe(real));
+            if broke_pipe {
+                libc::raise(libc::SIGPIPE);
+            }
+            result
+        }
+    }
+
+    /// Takes over the errno that the real function has left.
+    pub fn ending_with<T>(mut self, result: T) -> T {
+        self.errno = errno::get();
+        result
+    }
 }
 
 impl Drop for Call {
@@ -136,4 +156,20 @@ impl Drop for Call {
             weft::weft_stay_leave();
         }
     }
+}
+
+/// Makes a call that the C library can only block in. It blocks the carrier, for a spare to take over, unless that
+/// would hold up threads which cannot move to one, and which it may be waiting for.
+///
+/// # Safety
+/// As for [`helper::wait`].
+#[inline(always)]
+pub unsafe fn out_of_the_way<T>(real: impl FnOnce() -> T) -> T {
+    if !weft::is_in_the_way() {
+        return real();
+    }
+    let mut call = Call::new();
+    // SAFETY: the caller's promise.
+    let result = unsafe { call.block(real) };
+    call.ending_with(result)
 }

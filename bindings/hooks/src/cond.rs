@@ -2,6 +2,7 @@
 //! both. That can wake one thread too many, which POSIX allows.
 
 use crate::call::Call;
+use crate::caller::Site;
 use crate::errno::Result;
 use crate::line::{self, Place};
 use crate::mutex::Mutex;
@@ -96,7 +97,7 @@ unsafe fn park(cond: usize, mutex: *mut pthread_mutex_t, deadline: Deadline) -> 
         }
     };
     // SAFETY: the hook's argument.
-    match unsafe { Mutex::at(mutex) }.lock() {
+    match unsafe { Mutex::at(mutex) }.lock(Site::ANY) {
         0 if !signalled => libc::ETIMEDOUT,
         result => result,
     }

@@ -72,7 +72,7 @@ fn outcome(fd: c_int, attempt: impl Fn(c_int) -> Result<usize>) -> Result<usize>
     }
 }
 
-unsafe fn take_connection(fd: c_int, real: impl FnOnce(c_int) -> c_int) -> c_int {
+unsafe fn take_connection(fd: c_int, real: impl Fn(c_int) -> c_int) -> c_int {
     Call::run(|call| {
         if option(fd, libc::SO_ACCEPTCONN) != Ok(1) {
             return check(real(fd));

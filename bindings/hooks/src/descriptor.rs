@@ -69,3 +69,35 @@ pub fn has_read_timer(fd: c_int) -> bool {
         libc::tcgetattr(fd, &mut mode) == 0 && mode.c_lflag & libc::ICANON == 0 && mode.c_cc[libc::VMIN] == 0
     }
 }
+
+/// One of the `S_IF` values.
+pub fn kind(fd: c_int) -> Result<libc::mode_t> {
+    // SAFETY: zero bytes are a valid status, and the call only fills it in.
+    unsafe {
+        let mut status: libc::stat = std::mem::zeroed();
+        errno::check(libc::fstat(fd, &mut status)).map(|_| status.st_mode & libc::S_IFMT)
+    }
+}
+
+/// For a character device. Most have no waits, such as `/dev/null`.
+pub fn device_may_block(fd: c_int, events: c_short) -> bool {
+    // SAFETY: the call takes only a number.
+    let is_terminal = unsafe { libc::isatty(fd) } == 1;
+    is_terminal || probe(fd, events) == 0
+}
+
+/// Whether a transfer in that direction can wait for somebody else.
+pub fn may_block(fd: c_int, events: c_short) -> bool {
+    match kind(fd) {
+        Ok(libc::S_IFIFO | libc::S_IFSOCK | 0) => blocks(fd),
+        Ok(libc::S_IFCHR) => blocks(fd) && device_may_block(fd, events),
+        _ => false,
+    }
+}
+
+/// Whether anybody has a record lock on its file. A process loses its own when it closes any descriptor of the file.
+pub fn has_record_locks(fd: c_int) -> bool {
+    let mut whole = libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
+    // SAFETY: the request takes this struct.
+    unsafe { libc::fcntl(fd, libc::F_OFD_GETLK, &mut whole) == 0 && whole.l_type != libc::F_UNLCK as c_short }
+}

@@ -3,6 +3,7 @@
 //! The C++ runtime would block a second thread's carrier, where the first may be waiting to resume. That runtime may
 //! also be loaded where it cannot be looked up, so these functions do all the work, for OS threads too.
 
+use crate::caller::Site;
 use crate::lock::{self, Lock};
 use crate::time::Deadline;
 use crate::{errno, line, weft};
@@ -21,8 +22,11 @@ pub struct Guard(AtomicU32);
 /// Returns 1 if the caller is to run the initializer.
 #[unsafe(no_mangle)]
 pub extern "C" fn __cxa_guard_acquire(guard: &Guard) -> c_int {
-    let result =
-        if weft::is_virtual() { lock::acquire(guard, || Ok(Deadline::Never)) } else { guard.block() };
+    let result = if weft::is_virtual() {
+        lock::acquire(guard, Site::ANY, || Ok(Deadline::Never))
+    } else {
+        guard.block()
+    };
     (result == 0).into()
 }
 

@@ -1,7 +1,7 @@
 //! Having another OS thread make a call while the caller parks in a stay region. errno goes along.
 
 use crate::errno;
-use crate::time::NEVER;
+use crate::time::{self, NEVER};
 use crate::weft::{Parker, weft_blocking, weft_unpark};
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
@@ -63,7 +63,7 @@ fn on_new_os_thread(work: Work, argument: *mut c_void) -> bool {
         }
         // A compact thread cannot park here, and waits in the join with its frames in place.
         errand.2.park(NEVER);
-        libc::pthread_join(id, null_mut());
+        libc::pthread_timedjoin_np(id, null_mut(), null());
     }
     true
 }
@@ -85,4 +85,19 @@ pub unsafe fn wait<T>(call: impl FnOnce() -> T) -> T {
     let result = Job::make(call, if has_room { on_pool } else { on_new_os_thread });
     WAITING.fetch_sub(1, Relaxed);
     result
+}
+
+/// Also returns whether `call` raised SIGPIPE, which is meant for the caller's OS thread and its signal mask.
+pub fn catching_sigpipe<T>(call: impl FnOnce() -> T) -> (T, bool) {
+    // SAFETY: zero bytes are an empty set, and the calls take only sets and a time.
+    unsafe {
+        let (mut sigpipe, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigaddset(&mut sigpipe, libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &sigpipe, &mut before);
+        let (result, left) = (call(), errno::get());
+        let was_raised = libc::sigtimedwait(&sigpipe, std::ptr::null_mut(), &time::to_timespec(0)) > 0;
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        errno::set(left);
+        (result, was_raised)
+    }
 }

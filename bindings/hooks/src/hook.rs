@@ -17,6 +17,23 @@ macro_rules! at_load {
     };
 }
 
+/// Defines `real`, the function that a hook replaces.
+macro_rules! real_function {
+    ($name:ident($($argument:ident: $type:ty),*) -> $result:ty) => {
+        static NEXT: crate::hook::Next = crate::hook::Next::new(concat!(stringify!($name), "\0"));
+        // A signal handler could not look it up.
+        at_load!(|| NEXT.find());
+
+        #[inline(always)]
+        #[allow(dead_code)]
+        pub unsafe fn real($($argument: $type),*) -> $result {
+            type Function = unsafe extern "C" fn($($type),*) -> $result;
+            // SAFETY: a hook has the signature of the function that it replaces.
+            unsafe { std::mem::transmute::<*mut std::ffi::c_void, Function>(NEXT.get())($($argument),*) }
+        }
+    };
+}
+
 /// Defines C functions, and beside each a module of the same name, whose `real` is the function that it replaces.
 /// The bodies are unsafe code, which may use the arguments as the real function would.
 ///
@@ -27,17 +44,7 @@ macro_rules! hooks_for_all_threads {
             #[allow(unused_imports)]
             use super::*;
 
-            static NEXT: crate::hook::Next = crate::hook::Next::new(concat!(stringify!($name), "\0"));
-            // A signal handler could not look it up.
-            at_load!(|| NEXT.find());
-
-            #[inline(always)]
-            #[allow(dead_code)]
-            pub unsafe fn real($($argument: $type),*) -> $result {
-                type Function = unsafe extern "C" fn($($type),*) -> $result;
-                // SAFETY: a hook has the signature of the function that it replaces.
-                unsafe { std::mem::transmute::<*mut std::ffi::c_void, Function>(NEXT.get())($($argument),*) }
-            }
+            real_function!($name($($argument: $type),*) -> $result);
         }
 
         $(#[$meta])*
@@ -59,6 +66,47 @@ macro_rules! hooks {
             }
         )*}
     };
+}
+
+#[cfg(target_arch = "x86_64")]
+macro_rules! jump_with_return_address {
+    () => {
+        "movsd xmm0, [rsp]; jmp {}"
+    };
+}
+
+#[cfg(target_arch = "aarch64")]
+macro_rules! jump_with_return_address {
+    () => {
+        "fmov d0, x30; b {}"
+    };
+}
+
+/// [`hooks`] whose bodies know the [`Site`](crate::caller::Site) that they were called from. An unwinder could tell
+/// too, but may take the loader's lock. It is passed as a float, whose register none of these functions uses.
+macro_rules! hooks_with_site {
+    (|$site:ident| $($(#[$meta:meta])* fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty $body:block)*) => {$(
+        #[allow(unsafe_op_in_unsafe_fn, clippy::too_many_arguments)]
+        pub mod $name {
+            use super::*;
+
+            real_function!($name($($argument: $type),*) -> $result);
+
+            pub unsafe extern "C" fn enter($($argument: $type,)* site: f64) -> $result {
+                #[inline(never)]
+                unsafe fn on_virtual_thread($($argument: $type,)* $site: crate::caller::Site) -> $result $body
+                let site = crate::caller::Site(site.to_bits() as usize);
+                if crate::weft::is_virtual() { on_virtual_thread($($argument,)* site) } else { real($($argument),*) }
+            }
+        }
+
+        $(#[$meta])*
+        #[unsafe(no_mangle)]
+        #[unsafe(naked)]
+        pub unsafe extern "C" fn $name($($argument: $type),*) -> $result {
+            std::arch::naked_asm!(".cfi_startproc", jump_with_return_address!(), ".cfi_endproc", sym $name::enter)
+        }
+    )*};
 }
 
 /// The next definition of a function, after this library's.

@@ -3,14 +3,14 @@
 //! The kernel lets a blocked call go on with its file when the descriptor is closed. A hooked call knows only the
 //! number, and would go on with the number's next file. So whoever closes it first gives that call a copy.
 
+use crate::copy::{self, Duplicate};
+use crate::descriptor::has_record_locks;
+use crate::errno::Result;
 use crate::table::{Entries, Table};
 use crate::weft::{weft_edge_announce, weft_self};
 use crate::{caller, errno};
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
-/// Copies keep clear of the numbers that the program expects to get next.
-const LOWEST_COPY: c_int = 512;
 
 static LEASES: Table<Entry> = Table::new();
 /// The child of a `vfork` shares the table, but not the descriptors.
@@ -19,6 +19,7 @@ static PROCESS: AtomicU32 = AtomicU32::new(0);
 at_load!(|| {
     unsafe extern "C" fn start_over() {
         PROCESS.store(std::process::id(), Relaxed);
+        copy::forget_all();
         // SAFETY: it runs in the child of a `fork`.
         unsafe { LEASES.reset() }
     }
@@ -31,6 +32,7 @@ struct Entry {
     thread: u64,
     /// The number that now stands for the file.
     fd: c_int,
+    copy: Option<Duplicate>,
     /// The direction in which it has the turn, or 0.
     turn: c_int,
 }
@@ -43,17 +45,29 @@ pub struct Lease {
 impl Lease {
     pub fn new(fd: c_int) -> Self {
         let (key, thread) = (fd as usize, weft_self());
-        LEASES.insert(key, |entries| entries.push_back((key, Entry { thread, fd, turn: 0 })));
+        LEASES.insert(key, |entries| entries.push_back((key, Entry { thread, fd, copy: None, turn: 0 })));
+        copy::note_use(fd);
         Self { key, thread }
     }
 
     fn index(&self, entries: &Entries<Entry>) -> usize {
-        entries.iter().position(|entry| entry.1.thread == self.thread).expect("a lease has an entry")
+        let is_own = |(key, entry): &(usize, Entry)| *key == self.key && entry.thread == self.thread;
+        entries.iter().position(is_own).expect("a lease has an entry")
     }
 
     /// The descriptor stays open during `use_it`, which must not block.
     pub fn with<R>(&self, use_it: impl FnOnce(c_int) -> R) -> R {
         LEASES.with(self.key, |entries| use_it(entries[self.index(entries)].1.fd))
+    }
+
+    /// [`Self::with`] for a call that may block. Nobody can tell when the kernel has looked the number up, so the
+    /// call gets a copy of its own, unless that would cost the program a record lock or its last descriptor.
+    pub fn lend(&self, use_it: impl Fn(c_int) -> Result<usize>) -> Result<usize> {
+        let copy = self.with(|fd| if has_record_locks(fd) { None } else { Duplicate::of(fd) });
+        match copy.map(|copy| use_it(copy.fd())) {
+            None | Some(Err(libc::EMFILE)) => use_it(self.with(|fd| fd)),
+            Some(result) => result,
+        }
     }
 
     /// One lease of a descriptor at a time can have the turn in each direction, and keeps it until it is dropped.
@@ -78,10 +92,6 @@ impl Drop for Lease {
         if entry.turn != 0 {
             weft_edge_announce(self.key as c_int);
         }
-        if entry.fd as usize != self.key {
-            // SAFETY: it is this lease's copy.
-            unsafe { libc::syscall(libc::SYS_close, entry.fd) };
-        }
     }
 }
 
@@ -98,10 +108,16 @@ pub fn closing(fd: c_int, close: impl FnOnce() -> c_int) -> c_int {
     result
 }
 
+/// False in the child of a `vfork`.
+#[cold]
+pub fn is_our_process() -> bool {
+    std::process::id() == PROCESS.load(Relaxed)
+}
+
 #[cold]
 fn if_ours(step: impl FnOnce()) {
     let before = errno::get();
-    if std::process::id() == PROCESS.load(Relaxed) && !caller::is_signal_handler() {
+    if is_our_process() && !caller::is_signal_handler() {
         step();
     }
     errno::set(before);
@@ -109,10 +125,8 @@ fn if_ours(step: impl FnOnce()) {
 
 /// A call that cannot have one gets -1, and so fails with EBADF.
 fn give_copies(entries: &mut Entries<Entry>, fd: c_int) {
-    // SAFETY: the call takes only numbers.
-    let copy_from = |lowest: c_int| unsafe { libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, lowest) };
-    for (_, entry) in entries.iter_mut().filter(|(_, entry)| entry.fd == fd) {
-        entry.fd =
-            Some(copy_from(LOWEST_COPY.max(fd))).filter(|&copy| copy >= 0).unwrap_or_else(|| copy_from(3));
+    for (_, entry) in entries.iter_mut().filter(|(_, entry)| entry.fd == fd && entry.copy.is_none()) {
+        entry.copy = Duplicate::of(fd);
+        entry.fd = entry.copy.as_ref().map_or(-1, Duplicate::fd);
     }
 }

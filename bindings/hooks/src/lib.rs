@@ -22,6 +22,7 @@ mod caller;
 mod helper;
 
 // Who waits for which descriptor or address.
+mod copy;
 mod lease;
 mod line;
 mod table;
@@ -29,20 +30,25 @@ mod table;
 // The waits that several hooks share.
 mod lock;
 mod operation;
+mod stream;
 mod transfer;
 
 // The hooks.
+mod aside;
 mod close;
 mod cond;
 mod connect;
 mod fortify;
 mod guard;
+mod iso;
 mod mutex;
 mod offload;
 mod pin;
 mod poll;
+mod raw;
 mod read;
 mod rwlock;
 mod semaphore;
 mod sleep;
+mod stdio;
 mod write;

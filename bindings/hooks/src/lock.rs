@@ -11,13 +11,13 @@ use crate::call::Call;
 use crate::errno::Result;
 use crate::line::{self, Place};
 use crate::time::{self, Backoff, Deadline, MICROSECOND};
-use crate::{caller, weft};
+use crate::{caller::Site, weft};
 use libc::{EBUSY, ETIMEDOUT, timespec};
 use std::ffi::c_int;
 
 /// Most holders are running, and let go within this time. Not parking for those keeps other threads away from
 /// the thread-local state of code that never expected to wait.
-const BRIEF: i64 = 100 * MICROSECOND;
+pub const BRIEF: i64 = 100 * MICROSECOND;
 
 /// The methods return what the C functions do.
 pub trait Lock {
@@ -34,15 +34,15 @@ pub trait Lock {
 
 /// A bad deadline matters only if there is a wait.
 #[inline(always)]
-pub fn acquire(lock: &impl Lock, deadline: impl FnOnce() -> Result<Deadline>) -> c_int {
+pub fn acquire(lock: &impl Lock, site: Site, deadline: impl FnOnce() -> Result<Deadline>) -> c_int {
     match lock.try_lock() {
-        EBUSY => deadline().map_or_else(|error| error, |deadline| contend(lock, deadline)),
+        EBUSY => deadline().map_or_else(|error| error, |deadline| contend(lock, site, deadline)),
         result => result,
     }
 }
 
 #[cold]
-fn contend(lock: &impl Lock, deadline: Deadline) -> c_int {
+fn contend(lock: &impl Lock, site: Site, deadline: Deadline) -> c_int {
     let mut call = Call::new();
     while !lock.may_have_parked_holder() {
         let until = time::now(libc::CLOCK_REALTIME) + BRIEF.min(deadline.left());
@@ -50,7 +50,7 @@ fn contend(lock: &impl Lock, deadline: Deadline) -> c_int {
             ETIMEDOUT if deadline.left() > 0 => {}
             result => return result,
         }
-        if !caller::may_be_allocator() && call.may_park() {
+        if !site.may_be_allocator() && call.may_park() {
             break;
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! glibc knows a holder by its OS thread, which virtual threads share. What that takes depends on the [`Kind`].
 
+use crate::caller::Site;
 use crate::errno::Result;
 use crate::line;
 use crate::lock::{self, Lock};
@@ -35,23 +36,25 @@ enum Kind {
 }
 
 hooks! {
-    fn pthread_mutex_lock(mutex: *mut pthread_mutex_t) -> c_int {
-        Mutex::at(mutex).lock()
-    }
-
     fn pthread_mutex_trylock(mutex: *mut pthread_mutex_t) -> c_int {
         Mutex::at(mutex).take(Lock::try_lock, || pthread_mutex_trylock::real(mutex))
     }
+}
+
+hooks_with_site! { |site|
+    fn pthread_mutex_lock(mutex: *mut pthread_mutex_t) -> c_int {
+        Mutex::at(mutex).lock(site)
+    }
 
     fn pthread_mutex_timedlock(mutex: *mut pthread_mutex_t, time: *const timespec) -> c_int {
-        Mutex::at(mutex).lock_until(|| Deadline::on(libc::CLOCK_REALTIME, &*time))
+        Mutex::at(mutex).lock_until(site, || Deadline::on(libc::CLOCK_REALTIME, &*time))
     }
 
     fn pthread_mutex_clocklock(mutex: *mut pthread_mutex_t, clock: clockid_t, time: *const timespec) -> c_int {
         if !matches!(clock, libc::CLOCK_REALTIME | libc::CLOCK_MONOTONIC) {
             return libc::EINVAL;
         }
-        Mutex::at(mutex).lock_until(|| Deadline::on(clock, &*time))
+        Mutex::at(mutex).lock_until(site, || Deadline::on(clock, &*time))
     }
 }
 
@@ -87,14 +90,17 @@ impl Mutex {
         }
     }
 
-    pub fn lock(&self) -> c_int {
-        self.lock_until(|| Ok(Deadline::Never))
+    pub fn lock(&self, site: Site) -> c_int {
+        self.lock_until(site, || Ok(Deadline::Never))
     }
 
     #[inline(always)]
-    fn lock_until(&self, deadline: impl FnOnce() -> Result<Deadline>) -> c_int {
+    fn lock_until(&self, site: Site, deadline: impl FnOnce() -> Result<Deadline>) -> c_int {
         // SAFETY: it is a mutex.
-        self.take(|mutex| lock::acquire(mutex, deadline), || unsafe { pthread_mutex_lock::real(self.raw()) })
+        self.take(
+            |mutex| lock::acquire(mutex, site, deadline),
+            || unsafe { pthread_mutex_lock::real(self.raw()) },
+        )
     }
 
     /// `again` is for a holder that is known to be the caller, and never waits.

@@ -93,7 +93,7 @@ impl<'a> Operation<'a> {
     ///
     /// # Safety
     /// `real` does not mind which OS thread it runs on.
-    pub unsafe fn when_ready(mut self, real: impl FnOnce(c_int) -> isize) -> Result<usize> {
+    pub unsafe fn when_ready(mut self, real: impl Fn(c_int) -> isize) -> Result<usize> {
         let fd = self.fd();
         if !blocks(fd) || !self.call.may_park() {
             return errno::check(real(fd));
@@ -105,27 +105,21 @@ impl<'a> Operation<'a> {
         {
             self.wait()?;
         }
-        let fd = self.fd();
         // SAFETY: the caller's promise.
-        let (result, broke_pipe) = unsafe { self.call.block(|| catching_sigpipe(|| errno::check(real(fd)))) };
-        if broke_pipe {
-            // SAFETY: it has no preconditions.
-            unsafe { libc::raise(libc::SIGPIPE) };
-        }
-        result
+        unsafe { self.on_helper(real) }
     }
-}
 
-/// Also returns whether `call` raised SIGPIPE, which is meant for the caller's OS thread and its signal mask.
-fn catching_sigpipe<T>(call: impl FnOnce() -> T) -> (T, bool) {
-    // SAFETY: zero bytes are an empty set, and the calls take only sets and a time.
-    unsafe {
-        let (mut sigpipe, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigaddset(&mut sigpipe, libc::SIGPIPE);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &sigpipe, &mut before);
-        let result = call();
-        let was_raised = libc::sigtimedwait(&sigpipe, std::ptr::null_mut(), &time::to_timespec(0)) > 0;
-        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        (result, was_raised)
+    /// Has a helper make the blocking call.
+    ///
+    /// # Safety
+    /// As for [`Self::when_ready`].
+    pub unsafe fn on_helper(mut self, real: impl Fn(c_int) -> isize) -> Result<usize> {
+        let fd = self.fd();
+        if !self.call.may_park() {
+            return errno::check(real(fd));
+        }
+        let lease = self.lease.get_or_insert_with(|| Lease::new(fd));
+        // SAFETY: the caller's promise.
+        unsafe { self.call.block_in_transfer(|| lease.lend(|fd| errno::check(real(fd)))) }
     }
 }

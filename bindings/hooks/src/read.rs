@@ -57,6 +57,10 @@ hooks! {
         preadv2(fd, parts, count, offset, flags)
     }
 
+    fn eventfd_read(fd: c_int, value: *mut u64) -> c_int {
+        if read(fd, value.cast(), size_of::<u64>()) == size_of::<u64>() as isize { 0 } else { -1 }
+    }
+
     fn recv(fd: c_int, start: *mut c_void, len: usize, flags: c_int) -> isize {
         Call::run(|call| receive_from(call, fd, buffer(start, len), flags, null_mut(), null_mut()))
     }
@@ -103,7 +107,7 @@ unsafe fn read_file(
     fd: c_int,
     parts: *const iovec,
     count: c_int,
-    real: impl FnOnce(c_int) -> isize,
+    real: impl Fn(c_int) -> isize,
 ) -> Result<usize> {
     // SAFETY: the hook's arguments.
     unsafe {

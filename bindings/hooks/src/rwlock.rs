@@ -1,5 +1,6 @@
 //! `pthread_rwlock_t`. glibc knows a writer by its OS thread, so a virtual one is noted, and stays there.
 
+use crate::caller::Site;
 use crate::errno::Result;
 use crate::line;
 use crate::lock::{self, Lock};
@@ -27,31 +28,33 @@ enum Mode {
 
 struct Request<'a>(&'a RwLock, Mode);
 
-hooks! {
+hooks_with_site! { |site|
     fn pthread_rwlock_rdlock(lock: *mut pthread_rwlock_t) -> c_int {
-        Request::new(lock, Mode::Read).lock_until(Ok(Deadline::Never))
+        Request::new(lock, Mode::Read).lock_until(site, Ok(Deadline::Never))
     }
 
     fn pthread_rwlock_wrlock(lock: *mut pthread_rwlock_t) -> c_int {
-        Request::new(lock, Mode::Write).lock_until(Ok(Deadline::Never))
+        Request::new(lock, Mode::Write).lock_until(site, Ok(Deadline::Never))
     }
 
     fn pthread_rwlock_timedrdlock(lock: *mut pthread_rwlock_t, time: *const timespec) -> c_int {
-        Request::new(lock, Mode::Read).lock_until(Deadline::on(CLOCK_REALTIME, &*time))
+        Request::new(lock, Mode::Read).lock_until(site, Deadline::on(CLOCK_REALTIME, &*time))
     }
 
     fn pthread_rwlock_timedwrlock(lock: *mut pthread_rwlock_t, time: *const timespec) -> c_int {
-        Request::new(lock, Mode::Write).lock_until(Deadline::on(CLOCK_REALTIME, &*time))
+        Request::new(lock, Mode::Write).lock_until(site, Deadline::on(CLOCK_REALTIME, &*time))
     }
 
     fn pthread_rwlock_clockrdlock(lock: *mut pthread_rwlock_t, clock: clockid_t, time: *const timespec) -> c_int {
-        Request::new(lock, Mode::Read).lock_until(Deadline::on(clock, &*time))
+        Request::new(lock, Mode::Read).lock_until(site, Deadline::on(clock, &*time))
     }
 
     fn pthread_rwlock_clockwrlock(lock: *mut pthread_rwlock_t, clock: clockid_t, time: *const timespec) -> c_int {
-        Request::new(lock, Mode::Write).lock_until(Deadline::on(clock, &*time))
+        Request::new(lock, Mode::Write).lock_until(site, Deadline::on(clock, &*time))
     }
+}
 
+hooks! {
     fn pthread_rwlock_trywrlock(lock: *mut pthread_rwlock_t) -> c_int {
         let request = Request::new(lock, Mode::Write);
         request.note(request.try_lock())
@@ -87,12 +90,12 @@ impl Request<'_> {
     }
 
     #[inline(always)]
-    fn lock_until(&self, deadline: Result<Deadline>) -> c_int {
+    fn lock_until(&self, site: Site, deadline: Result<Deadline>) -> c_int {
         match deadline {
             Err(error) => error,
             // A thread in another process may have the same handle.
             _ if self.0.writer.load(Relaxed) == weft_self() && self.is_written_here() => libc::EDEADLK,
-            _ => self.note(lock::acquire(self, || deadline)),
+            _ => self.note(lock::acquire(self, site, || deadline)),
         }
     }
 

@@ -2,21 +2,21 @@
 
 use crate::call::Call;
 use crate::time::{self, Deadline, MICROSECOND, SECOND};
-use crate::{caller, weft};
+use crate::{caller::Site, weft};
 use libc::{CLOCK_BOOTTIME, CLOCK_MONOTONIC, CLOCK_REALTIME, CLOCK_TAI, clockid_t, timespec};
 use std::ffi::{c_int, c_uint};
 
-hooks! {
+hooks_with_site! { |site|
     fn sleep(seconds: c_uint) -> c_uint {
-        if park(|| weft::sleep(i64::from(seconds) * SECOND)) { 0 } else { sleep::real(seconds) }
+        if park(site, || weft::sleep(i64::from(seconds) * SECOND)) { 0 } else { sleep::real(seconds) }
     }
 
     fn usleep(micros: c_uint) -> c_int {
-        if park(|| weft::sleep(i64::from(micros) * MICROSECOND)) { 0 } else { usleep::real(micros) }
+        if park(site, || weft::sleep(i64::from(micros) * MICROSECOND)) { 0 } else { usleep::real(micros) }
     }
 
     fn nanosleep(time: *const timespec, left: *mut timespec) -> c_int {
-        if valid(time).is_some_and(|span| park(|| weft::sleep(span))) { 0 } else { nanosleep::real(time, left) }
+        if valid(time).is_some_and(|span| park(site, || weft::sleep(span))) { 0 } else { nanosleep::real(time, left) }
     }
 
     fn clock_nanosleep(clock: clockid_t, flags: c_int, time: *const timespec, left: *mut timespec) -> c_int {
@@ -29,12 +29,12 @@ hooks! {
             }
         };
         let is_plain = matches!(clock, CLOCK_REALTIME | CLOCK_MONOTONIC | CLOCK_BOOTTIME | CLOCK_TAI);
-        if is_plain && valid(time).is_some_and(|nanos| park(|| wait(nanos))) { 0 } else { clock_nanosleep::real(clock, flags, time, left) }
+        if is_plain && valid(time).is_some_and(|nanos| park(site, || wait(nanos))) { 0 } else { clock_nanosleep::real(clock, flags, time, left) }
     }
 
     /// Whoever spins on it may be waiting for a thread that is parked in a hook on this carrier.
     fn sched_yield() -> c_int {
-        park(|| weft::weft_yield());
+        park(site, || weft::weft_yield());
         sched_yield::real()
     }
 }
@@ -45,7 +45,7 @@ unsafe fn valid(time: *const timespec) -> Option<i64> {
 }
 
 /// Runs `wait` and returns true, unless the caller must keep its OS thread.
-fn park(wait: impl FnOnce()) -> bool {
+fn park(site: Site, wait: impl FnOnce()) -> bool {
     let mut call = Call::new();
-    (call.may_park() && !caller::is_allocator()).then(wait).is_some()
+    (!site.is_allocator() && call.may_park()).then(wait).is_some()
 }

@@ -1,7 +1,7 @@
 //! What reading and writing have in common: kinds of file, and buffers that are partly done.
 
 use crate::call::{Call, Switch};
-use crate::descriptor::{access_mode, has_read_timer, probe};
+use crate::descriptor::{access_mode, device_may_block, has_read_timer, kind};
 use crate::errno::{self, Result};
 use crate::operation::Operation;
 use crate::weft::READABLE;
@@ -85,18 +85,12 @@ pub unsafe fn on_file(
     fd: c_int,
     events: c_int,
     without_waiting: impl FnOnce(&mut Operation) -> Result<usize>,
-    real: impl FnOnce(c_int) -> isize,
+    real: impl Fn(c_int) -> isize,
 ) -> Result<usize> {
     let mut operation = Operation::new(call, fd, events);
-    // SAFETY: zero bytes are a valid status, and the calls take only that and numbers.
-    let (kind, is_terminal) = unsafe {
-        let mut status: libc::stat = std::mem::zeroed();
-        errno::check(libc::fstat(fd, &mut status))?;
-        (status.st_mode & libc::S_IFMT, || libc::isatty(fd) == 1)
-    };
     let (wanted, wrong_mode) =
         if events == READABLE { (libc::POLLIN, libc::O_WRONLY) } else { (libc::POLLOUT, libc::O_RDONLY) };
-    let may_block = match kind {
+    let may_block = match kind(fd)? {
         // Pipes, and the likes of eventfd.
         libc::S_IFIFO | 0 => match without_waiting(&mut operation) {
             Err(libc::EOPNOTSUPP | libc::ENOSYS) => true,
@@ -104,9 +98,9 @@ pub unsafe fn on_file(
         },
         libc::S_IFCHR if events == READABLE && has_read_timer(fd) => {
             // SAFETY: the caller's promise.
-            return unsafe { call.block(|| errno::check(real(fd))) };
+            return unsafe { operation.on_helper(real) };
         }
-        libc::S_IFCHR => is_terminal() || probe(fd, wanted) == 0,
+        libc::S_IFCHR => device_may_block(fd, wanted),
         _ => false,
     };
     if may_block && access_mode(fd) != wrong_mode {

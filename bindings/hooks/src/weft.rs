@@ -26,6 +26,8 @@ unsafe extern "C" {
     pub safe fn weft_checkpoint() -> c_int;
     pub safe fn weft_stay_enter() -> c_int;
     pub safe fn weft_stay_leave() -> c_int;
+    pub safe fn weft_stay_count() -> c_int;
+    pub safe fn weft_stack_bounds(low: &mut usize, high: &mut usize) -> c_int;
     pub safe fn weft_pin_enter() -> c_int;
     pub safe fn weft_pin_leave() -> c_int;
     pub safe fn weft_blocking_enter() -> c_int;
@@ -48,6 +50,12 @@ unsafe extern "C" {
 #[inline(always)]
 pub fn is_virtual() -> bool {
     weft_self() != 0
+}
+
+/// Whether the caller is a virtual thread that can park, and others would be stuck if it blocked instead.
+#[inline(always)]
+pub fn is_in_the_way() -> bool {
+    weft_stay_count() > 0
 }
 
 fn timeout(span: i64) -> i64 {

@@ -2,7 +2,8 @@
 
 use crate::call::Call;
 use crate::descriptor::{access_mode, has_failed, option};
-use crate::errno::{Result, check};
+use crate::errno::{Result, check, to_c};
+use crate::lease::Lease;
 use crate::operation::Operation;
 use crate::transfer::{MOST, buffer, buffers, complete, is_void, message, on_file, total};
 use crate::weft::WRITABLE;
@@ -39,15 +40,24 @@ hooks! {
     }
 
     fn sendfile(fd: c_int, from: c_int, offset: *mut off_t, len: usize) -> isize {
-        let real = |fd| sendfile::real(fd, from, offset, len);
-        if len == 0 || access_mode(fd) == libc::O_RDONLY {
-            return real(fd);
+        if len == 0 || access_mode(fd) == libc::O_RDONLY || from < 0 || from == fd {
+            return sendfile::real(fd, from, offset, len);
         }
-        Call::run(|call| Operation::new(call, fd, WRITABLE).when_ready(real))
+        Call::run(|call| {
+            let source = call.may_park().then(|| Lease::new(from));
+            Operation::new(call, fd, WRITABLE).when_ready(|fd| {
+                let send = |from| check(sendfile::real(fd, from, offset, len));
+                to_c(source.as_ref().map_or_else(|| send(from), |source| source.lend(send)))
+            })
+        })
     }
 
     fn sendfile64(fd: c_int, from: c_int, offset: *mut off_t, len: usize) -> isize {
         sendfile(fd, from, offset, len)
+    }
+
+    fn eventfd_write(fd: c_int, value: u64) -> c_int {
+        if write(fd, (&raw const value).cast(), size_of::<u64>()) == size_of::<u64>() as isize { 0 } else { -1 }
     }
 
     fn send(fd: c_int, start: *const c_void, len: usize, flags: c_int) -> isize {
@@ -86,7 +96,7 @@ unsafe fn write_file(
     call: &mut Call,
     fd: c_int,
     whole: &msghdr,
-    real: impl FnOnce(c_int) -> isize,
+    real: impl Fn(c_int) -> isize,
 ) -> Result<usize> {
     // SAFETY: the hook's arguments.
     unsafe {
@@ -138,7 +148,7 @@ unsafe fn send_all(
     // SAFETY: `whole` is read only after the kernel has accepted it, and `real` is a system call.
     unsafe {
         if flags & libc::MSG_FASTOPEN != 0 {
-            return call.block(|| check(real(fd, flags)));
+            return Operation::new(call, fd, WRITABLE).on_helper(|fd| real(fd, flags));
         }
         let mut operation = Operation::new(call, fd, WRITABLE);
         let attempt = |fd| check(real(fd, flags | MSG_DONTWAIT));

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <initializer_list>
 #include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <sys/wait.h>
 
 static char buffer[8];
@@ -66,6 +67,7 @@ SEQUENCE(a_waiting_read_keeps_its_file_when_the_number_goes) {
         [](int next, int fd) { CHECK_EQ(dup3(next, fd, O_CLOEXEC), fd); },
         [](int next, int fd) { CHECK_EQ((close(fd), fcntl(next, F_DUPFD, fd)), fd); },
         [](int next, int fd) { CHECK_EQ((fclose(fdopen(fd, "r")), fcntl(next, F_DUPFD, fd)), fd); },
+        [](int next, int fd) { CHECK_EQ((close_range(fd, fd, 0), fcntl(next, F_DUPFD, fd)), fd); },
     };
     for (auto replace : replacements) {
         Ends old = local_ends(), next = local_ends();
@@ -94,6 +96,40 @@ SEQUENCE(a_waiting_write_and_accept_keep_their_files) {
     Actor acceptor = blocked([&] { SEE(accept(listener.fd, nullptr, nullptr) >= 0); });
     SEE(close(listener.fd));
     SEE(connect(socket(AF_INET, SOCK_STREAM, 0), listener.name(), sizeof listener.address));
+}
+
+SEQUENCE(a_waiting_read_keeps_its_file_when_all_high_numbers_go) {
+    void (*sweeps[])(int) = {
+        closefrom,
+        [](int first) { CHECK_OK(close_range(first, ~0U, 0)); },
+        [](int first) {
+            for (int fd = first; fd < 1024; fd++) close(fd);
+        },
+    };
+    for (auto sweep : sweeps) {
+        Ends old = local_ends();
+        int high = fcntl(old.near, F_DUPFD, 300), higher = fcntl(old.near, F_DUPFD, 900);
+        Actor reader = blocked([&] { SEE(read(high, buffer, 1)); });
+        sweep(high);
+        SEE(fcntl(high, F_GETFD));
+        SEE(fcntl(higher, F_GETFD));
+        SEE(write(old.far, "o", 1));
+    }
+}
+
+SEQUENCE(a_waiting_sendfile_keeps_its_source_and_the_locks_on_it) {
+    Ends ends = pipe_ends();
+    int source = fileno(tmpfile()), other = fileno(tmpfile());
+    SEE(write(source, "old", 3) + write(other, "new", 3));
+    off_t offset = 0;
+    fill(ends.far);
+    Actor sender = blocked([&] { SEE(sendfile(ends.far, source, &offset, 3)); });
+    NOTE(dup2(other, source) == source);
+    NOTE(drain(ends.near, fcntl(ends.far, F_GETPIPE_SZ) + 3));
+    sender.finish();
+    SEE(lockf(other, F_LOCK, 0));
+    SEE(sendfile(ends.far, other, &(offset = 0), 3));
+    NOTE(status_of(in_child([&] { return lockf(other, F_TEST, 0) != 0; })));
 }
 
 SEQUENCE(a_child_blocks_on_a_shared_socket) {
