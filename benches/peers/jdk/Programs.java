@@ -95,7 +95,7 @@ final class Programs {
         });
     }
 
-    /** Java has no arrays in frames, so these are small. */
+    /** Java has no arrays in frames, so it takes 800 small ones to be about as deep. */
     private static long descend(int depth) {
         if (depth > 0) return descend(depth - 1) + 1;
         Thread.yield();
@@ -103,7 +103,7 @@ final class Programs {
     }
 
     static double[] deep(int n) throws Exception {
-        return measure(n, 100L * n, n / 100, 100, _ -> descend(100));
+        return measure(n, 800L * n, n / 100, 100, _ -> descend(800));
     }
 
     /** A queue holds references, so the sender makes the one copy. */
