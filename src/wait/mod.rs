@@ -22,9 +22,10 @@ pub use threads::{cancel, detach, start};
 
 use crate::base::{Dice, Token};
 use crate::scheduler::{self, Carrier, Place};
-use crate::sys::clock::NEVER;
+use crate::sys::clock::{self, NEVER};
 use crate::sys::{Errno, Result, sanitizer};
 use crate::thread::{Outcome, Reason, Thread, WaitMode, flag};
+use std::cell::Cell;
 
 /// Whoever is making the current call into weft. It must not be kept across a call into the program, which may
 /// move the thread to another carrier.
@@ -205,7 +206,23 @@ fn block(thread: &Thread, carrier: Option<&Carrier>, deadline: i64) {
     sanitizer::acquire(thread);
 }
 
+/// An OS thread that sleeps costs its waker a system call, and falls so far behind that it soon has to sleep again.
+fn spin_first(thread: &Thread) {
+    const SPIN: i64 = 5 * clock::MICROSECOND;
+    /// How many waits go without a spin after one that was in vain.
+    const REST: u8 = 3;
+    thread_local!(static RESTING: Cell<u8> = const { Cell::new(0) });
+    RESTING.set(match RESTING.get() {
+        0 if clock::spin_within(SPIN, || thread.signal.is_raised()) => 0,
+        0 => REST,
+        left => left - 1,
+    });
+}
+
 fn await_signal(thread: &Thread, deadline: i64) {
+    if !cfg!(loom) {
+        spin_first(thread);
+    }
     // A source that wins against the deadline is about to raise the signal, and must find the block still there.
     if !thread.signal.wait(deadline) && !thread.claim(Outcome::TIMED_OUT) {
         thread.signal.wait(NEVER);
