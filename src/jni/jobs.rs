@@ -2,7 +2,7 @@
 
 use super::{natives::NO_SLOT, natives::SLOT_COUNT, slots, vm::Vm};
 use crate::ffi::{WEFT_FOREVER, WEFT_READABLE, weft_sleep, weft_wait_fd};
-use crate::scheduler::{self, Carrier, Launch, Scheduler};
+use crate::scheduler::{self, Carrier, Launch, Place, Scheduler};
 use crate::sys::{Errno, Result, clock::MILLISECOND, clock::NEVER, os_thread::OsThread};
 use crate::thread::{BlockCache, Entry, Extras, Handle};
 use crate::wait::Caller;
@@ -53,13 +53,22 @@ fn as_value(slot: i32) -> *mut c_void {
     ptr::without_provenance_mut(slot as usize)
 }
 
-/// Jobs keep their order, as on the JDK's scheduler. A switch in Java costs so much that running a woken thread
-/// next would lose: one that joins many tasks would park once for each.
+/// Where a virtual thread goes that is new or has been woken.
+///
+/// Usually at the back. A switch in Java costs so much that running it next would lose: one that joins many tasks
+/// would park once for each. But a long queue means a tree that grows faster than it ends, and fills the heap.
 #[inline]
-pub fn submit(scheduler: &Scheduler, slot: i32) -> Result {
-    // SAFETY: `serve` takes such a value.
+pub fn place_for_woken() -> Place {
+    const LONG: usize = 4096;
+    if Carrier::current().is_some_and(|carrier| carrier.backlog() > LONG) { Place::Next } else { Place::Back }
+}
+
+#[inline]
+pub fn submit(scheduler: &Scheduler, slot: i32, place: Place) -> Result {
     let submit = |here, blocks: &BlockCache| {
-        unsafe { scheduler.submit(here, blocks, serve, as_value(slot)) }.inspect(|()| blocks.prefetch())
+        // SAFETY: `serve` takes such a value.
+        unsafe { scheduler.submit(here, blocks, serve, as_value(slot), place) }
+            .inspect(|()| blocks.prefetch())
     };
     match Carrier::current() {
         Some(carrier) => submit(Some(carrier), carrier.blocks()),
@@ -85,7 +94,7 @@ pub fn next(ended: i32) -> i32 {
 /// As [`next`], but the job keeps its slot and goes to the back of the queue. `scheduler` must never close.
 #[inline]
 pub fn again(scheduler: &Scheduler, slot: i32) -> i32 {
-    while submit(scheduler, slot).is_err() {
+    while submit(scheduler, slot, Place::Back).is_err() {
         std::thread::sleep(RETRY_AFTER);
     }
     next_slot()
@@ -149,7 +158,7 @@ unsafe extern "C" fn run_native(value: *mut c_void) -> *mut c_void {
         // SAFETY: the spawner vouched for the function and its argument.
         call.value.set(unsafe { function(call.value.get() as *mut c_void) } as usize);
     }
-    while submit(scheduler, slot).is_err() {
+    while submit(scheduler, slot, Place::Back).is_err() {
         Caller::current().yield_now();
     }
     ptr::null_mut()

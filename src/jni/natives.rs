@@ -10,7 +10,7 @@ use super::error::{Error, Result};
 use super::{entries, jobs, library, pins, slots, vm};
 use crate::ffi::{WEFT_NAME_MAX, weft_stats};
 use crate::runtime::{self, Config, MOST_CARRIERS, Runtime};
-use crate::scheduler::Carrier;
+use crate::scheduler::{Carrier, Place};
 use crate::sys::Errno;
 use crate::thread::{self, Entry, Extras, Handle};
 use crate::wait::{self, Timeout};
@@ -97,11 +97,12 @@ pub fn unreserve(slot: i32) -> Result {
     Ok(())
 }
 
-/// Queues the job in a slot.
+/// Queues the job in a slot. One that may be a yield goes to the back.
 #[inline]
-pub unsafe fn submit(runtime: i64, slot: i32) -> Result {
+pub unsafe fn submit(runtime: i64, slot: i32, may_be_yield: bool) -> Result {
+    let place = if may_be_yield { Place::Back } else { jobs::place_for_woken() };
     // SAFETY: the module's rule.
-    Ok(jobs::submit(&unsafe { at(runtime) }.scheduler, slot)?)
+    Ok(jobs::submit(&unsafe { at(runtime) }.scheduler, slot, place)?)
 }
 
 /// Queues the job in a slot after some time, and returns a handle for cancelAlarm.

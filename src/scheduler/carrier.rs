@@ -123,6 +123,12 @@ impl Carrier {
         unsafe { self.running.load(Relaxed).as_ref() }
     }
 
+    /// How many threads are ready on it.
+    #[inline(always)]
+    pub fn backlog(&self) -> usize {
+        self.queue.len()
+    }
+
     pub fn index(&self) -> usize {
         self.index
     }

@@ -99,12 +99,13 @@ impl Scheduler {
         blocks: &BlockCache,
         run: Entry,
         value: *mut c_void,
+        place: Place,
     ) -> Result {
         self.check_open()?;
         let job = self.allocate_from(Some(blocks), run, value)?;
         job.set_flags(flag::JOB);
         self.count_spawns(here.filter(|carrier| ptr::eq(carrier.scheduler, self)), 1);
-        wake(here, job, Place::Back);
+        wake(here, job, place);
         Ok(())
     }
 

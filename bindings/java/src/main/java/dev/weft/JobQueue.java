@@ -30,7 +30,7 @@ final class JobQueue implements Executor {
         try {
             slot = Native.reserve();
             JobTable.put(slot, job);
-            Native.submit(runtime, slot);
+            Native.submit(runtime, slot, gate != null);
         } catch (RuntimeException | Error e) {
             abandon(slot);
             throw e;

@@ -4,7 +4,7 @@ package dev.weft;
 /** The native library's entry points. */
 final class Native {
     /** It changes when any declaration here does. */
-    static final int VERSION = 466246602;
+    static final int VERSION = -709031037;
 
     private Native() {}
 
@@ -47,8 +47,8 @@ final class Native {
     /** Gives back a slot that was reserved, and is empty and not queued. */
     static native void unreserve(int slot);
 
-    /** Queues the job in a slot. */
-    static native void submit(long runtime, int slot);
+    /** Queues the job in a slot. One that may be a yield goes to the back. */
+    static native void submit(long runtime, int slot, boolean mayBeYield);
 
     /** Queues the job in a slot after some time, and returns a handle for cancelAlarm. */
     static native long setAlarm(long runtime, int slot, long nanos);
