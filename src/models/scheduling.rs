@@ -13,16 +13,16 @@ use std::{iter, ptr};
 #[test]
 fn each_thread_leaves_a_queue_once_and_a_bound_one_is_not_stolen() {
     check(4, || {
-        let (queue, key) = (leak(RunQueue::new(0)), Some(leak(Token::new())));
+        let (queue, key) = (leak(RunQueue::new()), Some(leak(Token::new())));
         let threads = [flag::BOUND, 0, 0, 0].map(|flags| leak(Thread::new(flags)));
         queue.push(key, threads[0], Place::Back);
         queue.push_new(key, threads[1]);
         queue.push_new(key, threads[2]);
         let thief = spawn(move || {
-            let mut stolen = queue.steal(None, Some(&RunQueue::new(1)), 2, true);
+            let mut stolen = queue.steal(None, Some(&RunQueue::new()), 2, true);
             iter::from_fn(|| stolen.pop()).collect::<Vec<_>>()
         });
-        queue.promote(key, threads[2], || true);
+        queue.promote(key, threads[2]);
         queue.push(key, threads[3], Place::Next);
         let mut seen: Vec<_> = iter::from_fn(|| queue.pop(key)).collect();
         assert!(seen.iter().any(|&thread| ptr::eq(thread, threads[0])));
@@ -30,6 +30,20 @@ fn each_thread_leaves_a_queue_once_and_a_bound_one_is_not_stolen() {
         for thread in threads {
             assert_eq!(seen.iter().filter(|&&other| ptr::eq(other, thread)).count(), 1);
         }
+    });
+}
+
+#[test]
+fn a_queue_does_not_promote_a_block_that_another_runtime_has_reused() {
+    check(3, || {
+        let [ours, theirs] = [(); 2].map(|()| leak(RunQueue::new()));
+        let block = leak(Thread::new(0));
+        let other = spawn(move || theirs.push_new(None, block));
+        ours.promote(None, block);
+        other.join().unwrap();
+        ours.promote(None, block);
+        assert!(ours.pop(None).is_none());
+        assert!(theirs.pop(None).is_some());
     });
 }
 
@@ -59,7 +73,7 @@ fn an_outsider_wakes_a_carrier_that_is_going_to_sleep() {
     check(5, || {
         let (roster, signals) = roster_of(1);
         let outsider = spawn(move || roster.share(Batch::of(leak(Thread::new(0)))));
-        find_work(roster, 0, signals[0], &RunQueue::new(0));
+        find_work(roster, 0, signals[0], &RunQueue::new());
         outsider.join().unwrap();
     });
 }
@@ -67,7 +81,7 @@ fn an_outsider_wakes_a_carrier_that_is_going_to_sleep() {
 #[test]
 fn a_bound_thread_wakes_its_own_carrier() {
     check(5, || {
-        let ((roster, signals), queue) = (roster_of(1), leak(RunQueue::new(0)));
+        let ((roster, signals), queue) = (roster_of(1), leak(RunQueue::new()));
         let thread = leak(Thread::new(flag::BOUND));
         let outsider = spawn(move || roster.hand_to(0, || queue.push(None, thread, Place::Back)));
         find_work(roster, 0, signals[0], queue);
@@ -80,7 +94,7 @@ fn a_searcher_that_finds_other_work_passes_the_call_on() {
     check(3, || {
         let (roster, signals) = roster_of(2);
         roster.begin_search();
-        let sleeper = spawn(move || find_work(roster, 1, signals[1], &RunQueue::new(1)));
+        let sleeper = spawn(move || find_work(roster, 1, signals[1], &RunQueue::new()));
         let outsider = spawn(move || roster.share(Batch::of(leak(Thread::new(0)))));
         if roster.end_search() {
             roster.call_for_shared();

@@ -80,7 +80,7 @@ impl Carrier {
             due: AtomicU64::new(0),
             running: AtomicPtr::new(ptr::null_mut()),
             anchor: Anchor::new()?,
-            queue: RunQueue::new(index),
+            queue: RunQueue::new(),
             scheduler,
             timers: &scheduler.timers[index % scheduler.width()],
             index,

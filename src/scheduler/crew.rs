@@ -1,4 +1,7 @@
 //! The OS threads behind the carriers.
+//!
+//! An OS thread runs the program's destructors as it ends, which can take any time. So whoever starts a spare joins
+//! nobody. Each spare that retires joins the one that retired before it, and [`Scheduler::stop`] joins the last.
 
 use super::{Carrier, Scheduler};
 use crate::base::{try_box, try_vec};
@@ -12,6 +15,7 @@ pub struct Crew {
     /// Filled from the front. A retired spare's carrier stays, for the next one.
     carriers: Box<[OnceLock<Box<Carrier>>]>,
     len: AtomicUsize,
+    /// By index, and then that of the last spare to retire.
     handles: Mutex<Vec<Option<JoinHandle>>>,
     /// That of whoever made the runtime, as for any OS thread that it had started itself.
     signal_mask: SignalMask,
@@ -22,7 +26,7 @@ impl Crew {
         Ok(Self {
             carriers: try_vec(limit, OnceLock::new)?.into(),
             len: AtomicUsize::new(0),
-            handles: Mutex::new(try_vec(limit, || None)?),
+            handles: Mutex::new(try_vec(limit + 1, || None)?),
             signal_mask: SignalMask::current(),
         })
     }
@@ -57,15 +61,27 @@ impl Scheduler {
 
     fn start_carrier(&'static self, index: usize) -> Result {
         let mut handles = self.crew.handles.lock();
-        if let Some(retired) = handles[index].take() {
-            retired.join();
-        }
+
         let carrier = self.make_carrier(index)?;
         let handle = os_thread::start(self.outfit.name_of(index), move || {
             self.outfit.around(index, carrier.is_spare(), || sanitizer::unseen(|| carrier.main()));
+            self.depart(index);
         });
         handles[index] = Some(handle.inspect_err(|_| self.roster.vacate(index))?);
         Ok(())
+    }
+
+    /// The last thing that a carrier's OS thread does.
+    fn depart(&self, index: usize) {
+        if index < self.width() {
+            return;
+        }
+        let mut handles = self.crew.handles.lock();
+        // If its own handle is gone, `stop` has it.
+        let earlier = handles[index].take().and_then(|own| handles[self.carrier_limit()].replace(own));
+        drop(handles);
+        self.roster.release_seat(index);
+        earlier.into_iter().for_each(JoinHandle::join);
     }
 
     /// The carrier counts as awake, and has no OS thread yet.
@@ -86,9 +102,11 @@ impl Scheduler {
     /// Ends the carriers' OS threads. Nothing is [live](Self::live), and nobody starts spares any more.
     pub fn stop(&self) {
         self.roster.stop();
-        for handle in self.crew.handles.lock().iter_mut().filter_map(Option::take) {
-            handle.join();
-        }
+        let take_handle = |index: usize| self.crew.handles.lock()[index].take();
+        (0..self.crew.len.load(Acquire))
+            .chain([self.carrier_limit()])
+            .filter_map(take_handle)
+            .for_each(JoinHandle::join);
         // A hosted carrier has no OS thread to do this as it ends.
         if self.host.is_some() {
             self.carriers().for_each(Carrier::flush_caches);

@@ -56,7 +56,7 @@ impl Carrier {
     /// Makes a thread that has not run yet run next, if it is queued here.
     #[inline(always)]
     pub fn promote(&self, thread: &'static Thread) {
-        self.queue.promote(self.token(), thread, || self.scheduler.owns(thread));
+        self.queue.promote(self.token(), thread);
     }
 
     #[inline(always)]

@@ -28,6 +28,7 @@ mod dispatch;
 mod hop;
 mod hosted;
 mod inflow;
+mod mark;
 mod observe;
 mod outfit;
 mod own_stack;

@@ -2,6 +2,7 @@
 //!
 //! A thread that is bound to the carrier waits in the line like any other, and thieves pass it over.
 
+use super::mark::Mark;
 use crate::base::{BiasedLock, Token};
 use crate::sys::atomic::{AtomicU64, Relaxed};
 use crate::sys::cpu;
@@ -24,7 +25,7 @@ pub struct RunQueue {
     /// The length, below the number of bound threads, for those who do not take the lock.
     counts: AtomicU64,
     /// What [`Thread::queued_on`] says of a thread that was spawned into the line or stolen for it.
-    mark: u16,
+    mark: Mark,
 }
 
 #[derive(Default)]
@@ -79,12 +80,8 @@ impl Ready {
 }
 
 impl RunQueue {
-    pub fn new(index: usize) -> Self {
-        Self {
-            ready: BiasedLock::private(Ready::default()),
-            counts: AtomicU64::new(0),
-            mark: index as u16 + 1,
-        }
+    pub fn new() -> Self {
+        Self { ready: BiasedLock::private(Ready::default()), counts: AtomicU64::new(0), mark: Mark::new() }
     }
 
     #[inline(always)]
@@ -124,7 +121,7 @@ impl RunQueue {
     /// Queues a thread that has not run, such that [`Self::promote`] can find it. Only for the owner.
     #[inline(always)]
     pub fn push_new(&self, key: Key, thread: &'static Thread) {
-        thread.queued_on.store(self.mark, Relaxed);
+        thread.queued_on.store(self.mark.number(), Relaxed);
         self.with(key, |ready| ready.line.push(thread));
     }
 
@@ -157,11 +154,11 @@ impl RunQueue {
 
     /// Makes a thread run next, if it is marked as being in the line. Only for the owner.
     ///
-    /// Each scheduler has the same marks. `is_ours` is asked last, since the block may have been reused in another.
+    /// The block may have been reused anywhere. But only the owner sets this mark, and it is cleared under this lock.
     #[inline(always)]
-    pub fn promote(&self, key: Key, thread: &'static Thread, is_ours: impl FnOnce() -> bool) {
+    pub fn promote(&self, key: Key, thread: &'static Thread) {
         self.ready.with(key, |ready| {
-            if thread.queued_on.load(Relaxed) == self.mark && is_ours() {
+            if self.mark.matches(thread.queued_on.load(Relaxed)) {
                 thread.queued_on.store(0, Relaxed);
                 ready.line.remove(thread);
                 ready.push(thread, Place::Next);
@@ -193,7 +190,7 @@ impl RunQueue {
     /// Takes up to `count` threads from the line, or else the one in the slot if `even_next`. The caller must
     /// [`Self::append`] them to `destination`, which it owns, before it does anything else with that.
     pub fn steal(&self, key: Key, destination: Option<&Self>, count: usize, even_next: bool) -> Batch {
-        let mark = destination.map_or(0, |queue| queue.mark);
+        let mark = destination.map_or(0, |queue| queue.mark.number());
         let mut taken = Batch::new();
         self.with(key, |ready| {
             let count = count.min(MOST_MOVED).min(ready.line.len() - ready.bound);
@@ -202,7 +199,7 @@ impl RunQueue {
                 cursor = ready.line.after(thread);
                 if !thread.has(flag::BOUND) {
                     ready.line.remove(thread);
-                    // One that has run may have hopped, and a joiner in its old runtime would misread the mark.
+                    // Only one that has not run is promoted.
                     thread.queued_on.store(if thread.is_fresh() { mark } else { 0 }, Relaxed);
                     taken.push(thread);
                 }

@@ -29,6 +29,8 @@ pub enum Duty {
     /// Awake, but pinned, so that a spare may work in its place.
     Excused,
     Asleep,
+    /// A spare that has retired, and whose OS thread still uses the index.
+    Leaving,
 }
 
 /// What a carrier that has found no work is to do.
@@ -350,7 +352,7 @@ impl Roster {
         book.listener.take_if(|listener| listener.0 == index);
         let retires = may_retire && book.spares > book.excused && self.unlist(&mut book, index).is_some();
         if retires {
-            self.vacate_in(&mut book, index);
+            self.strike_off(&mut book, index, Duty::Leaving);
         } else {
             self.rouse(&mut book, index);
         }
@@ -375,11 +377,18 @@ impl Roster {
 
     /// Undoes [`Self::occupy`] for a carrier that did not start.
     pub fn vacate(&self, index: usize) {
-        self.vacate_in(&mut self.book.lock(), index);
+        self.strike_off(&mut self.book.lock(), index, Duty::Vacant);
     }
 
-    fn vacate_in(&self, book: &mut Book, index: usize) {
-        book.seats[index].0 = Duty::Vacant;
+    /// Lets a new spare have the index, if its carrier has retired.
+    pub fn release_seat(&self, index: usize) {
+        if let (duty @ Duty::Leaving, _) = &mut self.book.lock().seats[index] {
+            *duty = Duty::Vacant;
+        }
+    }
+
+    fn strike_off(&self, book: &mut Book, index: usize, duty: Duty) {
+        book.seats[index].0 = duty;
         book.spares -= usize::from(index >= self.width);
         self.publish(book);
     }

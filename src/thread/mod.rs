@@ -83,7 +83,7 @@ pub struct Thread {
     outcome: AtomicU32,
     /// The index of the carrier that it runs on, or last ran on.
     pub carrier: AtomicU16,
-    /// One more than the index of the carrier whose queue it is in, or 0.
+    /// The mark of the run queue in which it waits for its first run, or 0.
     pub queued_on: AtomicU16,
     flags: AtomicU8,
     reason: AtomicU8,

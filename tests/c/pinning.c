@@ -2,6 +2,7 @@
 #include "fixtures.h"
 
 #include <poll.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 static int gate[2];
@@ -129,17 +130,40 @@ TEST(each_blocked_thread_has_its_own_carrier_index) {
     }
 }
 
-TEST_ON(spares_retire_and_come_again, CARRIERS_2) {
-    join(spawn(echo, NULL));
+static pthread_key_t slow_key;
+static atomic_int stops, lingering;
+
+static void linger(void *unused) {
+    (void)unused;
+    lingering++;
+    while (!stop) os_sleep(MS);
+}
+
+/* The first to stop lingers here, and the others in a destructor. On Windows that would hold the loader. */
+static void stop_slowly(void *context, int carrier) {
+    (void)carrier;
+    if (stops++ == 0 || ON_WINDOWS)
+        linger(context);
+    else
+        CHECK_OK(pthread_setspecific(slow_key, &slow_key));
+}
+
+TEST_ON(spares_retire_and_come_again_however_slowly_they_end, CARRIERS_2) {
+    CHECK_OK(pthread_key_create(&slow_key, linger));
+    weft_carrier_options options = {.size = sizeof options, .on_stop = stop_slowly};
+    weft_runtime *runtime = NEW_RUNTIME(.carriers = 2, .carrier_options = &options);
     for (int round = 0; round < 2; round++) {
         weft_thread blockers[6];
-        block_carriers(NULL, blockers, COUNT_OF(blockers));
+        block_carriers(runtime, blockers, COUNT_OF(blockers));
         AWAIT(blocked == COUNT_OF(blockers));
-        CHECK_GE(stats_of(NULL).spares, 4);
-        int peak = os_thread_count();
+        CHECK_GE(stats_of(runtime).spares, 4);
         open_gate(blockers, COUNT_OF(blockers));
-        if (round == 0) AWAIT(stats_of(NULL).spares == 0 && os_thread_count() <= peak - 4);
+        if (round == 0) AWAIT(stats_of(runtime).spares == 0 && stops >= 4 && lingering >= 2);
     }
+    int peak = os_thread_count();
+    stop = true;
+    AWAIT(os_thread_count() <= peak - 4);
+    CHECK_OK(weft_runtime_free(runtime, WEFT_FOREVER));
 }
 
 static void check_spare_limit(weft_runtime *runtime, int limit) {
