@@ -22,7 +22,7 @@ pub(super) struct Watch {
     key: u64,
     descriptor: Descriptor,
     interest: Interest,
-    /// The kernel takes a descriptor only once, so a second watch is on a copy.
+    /// The kernel takes a descriptor only once, so a second watch is on a copy. So is one that must outlast a close.
     _copy: Option<OwnedDescriptor>,
 }
 
@@ -100,15 +100,16 @@ impl Watch {
         mut descriptor: Descriptor,
         key: u64,
         interest: Interest,
+        needs_copy: bool,
     ) -> Result<Self> {
-        let copy = match poller.add(descriptor, key, interest) {
-            Err(Errno::EXIST) => {
+        let copy = match (!needs_copy).then(|| poller.add(descriptor, key, interest)) {
+            None | Some(Err(Errno::EXIST)) => {
                 let copy = net::duplicate(descriptor)?;
                 descriptor = net::number(&copy);
                 poller.add(descriptor, key, interest)?;
                 Some(copy)
             }
-            result => result.map(|()| None)?,
+            Some(result) => result.map(|()| None)?,
         };
         Ok(Self { poller: Arc::downgrade(poller), key, descriptor, interest, _copy: copy })
     }

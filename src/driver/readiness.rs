@@ -16,7 +16,7 @@
 use super::poller::{Poller, Watch};
 use crate::sys::atomic::{Mutex, spin_until};
 use crate::sys::net::Descriptor;
-use crate::sys::poll::{Edge, Interest};
+use crate::sys::poll::{Edge, Interest, MAY_CLOSE_WATCHED};
 use crate::sys::{Errno, Result};
 use crate::thread::{Batch, Outcome, Thread};
 use std::{mem, ptr, sync::Arc};
@@ -66,11 +66,22 @@ impl State {
             }
             !concerned
         });
+        self.drop_idle_copies();
+    }
+
+    /// A copy would keep the program's descriptor open after the program has closed it.
+    fn drop_idle_copies(&mut self) {
+        if !MAY_CLOSE_WATCHED && self.kind == Kind::Kept && self.waiters.is_empty() {
+            self.watches.clear();
+        }
     }
 
     fn watch(&mut self, poller: &Arc<Poller>, interest: Interest) -> Result {
-        if self.kind == Kind::Kept {
-            return poller.keep(self.descriptor, self.key);
+        match self.kind {
+            Kind::Kept if MAY_CLOSE_WATCHED => return poller.keep(self.descriptor, self.key),
+            // The number may stand for another file by now.
+            Kind::Kept => self.watches.retain(|watch| !watch.is_with(poller)),
+            _ => {}
         }
         if let Some(watch) = self.watches.iter_mut().find(|watch| watch.is_with(poller)) {
             return watch.widen(poller, interest);
@@ -79,9 +90,15 @@ impl State {
             self.watches.clear();
         }
         self.watches.try_reserve_exact(1)?;
-        // A socket that is written is nearly always read as well, and this saves a second call.
-        let interest = if self.kind == Kind::Lent { interest } else { interest.with(Interest::READ) };
-        self.watches.push(Watch::new(poller, self.descriptor, self.key, interest)?);
+        let (interest, needs_copy) = match self.kind {
+            // A socket that is written is nearly always read as well, and this saves a second call.
+            Kind::Tcp | Kind::OtherSocket => (interest.with(Interest::READ), false),
+            Kind::Lent | Kind::Kept => (
+                self.waiters.iter().fold(interest, |all, waiter| all.with(waiter.interest)),
+                !MAY_CLOSE_WATCHED,
+            ),
+        };
+        self.watches.push(Watch::new(poller, self.descriptor, self.key, interest, needs_copy)?);
         Ok(())
     }
 }
@@ -130,7 +147,9 @@ impl Source {
 
     /// For a thread whose wait something else may have ended.
     pub fn withdraw(&self, thread: &Thread) {
-        self.0.lock().waiters.retain(|waiter| !ptr::eq(waiter.thread, thread));
+        let mut state = self.0.lock();
+        state.waiters.retain(|waiter| !ptr::eq(waiter.thread, thread));
+        state.drop_idle_copies();
     }
 
     /// Makes `key` stale, has `wake` wake the waiters, and returns the descriptor once nobody uses it.

@@ -4,7 +4,7 @@ use super::census::Census;
 use crate::base::{Global, Signal};
 use crate::scheduler::{Carrier, Region};
 use crate::sys::unwind::Registers;
-use crate::sys::{Result, os_thread, process::print_text, sanitizer, signal};
+use crate::sys::{Result, keeping_errno, os_thread, process::print_text, sanitizer, signal};
 use crate::thread::Handle;
 use std::ffi::c_int;
 use std::sync::OnceLock;
@@ -43,7 +43,7 @@ static HAS_LISTENER: Global<bool> = Global::new(false);
 /// From now on, the signal prints a dump.
 pub fn dump_on_signal(number: c_int) -> Result {
     extern "C" fn ask(_: c_int) {
-        WANTED.get().map(Signal::raise);
+        keeping_errno(|| WANTED.get().map(Signal::raise));
     }
     signal::check(number)?;
     let (wanted, mut has_listener) = (WANTED.get_or_init(Signal::new), HAS_LISTENER.lock());

@@ -4,7 +4,7 @@ use super::os::net::{self as os, LONGEST_BUFFER, SEND};
 use super::poll::Interest;
 use super::{Errno, Result};
 pub(super) use os::borrow;
-pub use os::{accept, close, disown, duplicate, number, option, pair, receive, send_vectored, set_option};
+pub use os::{accept, close, disown, duplicate, number, option, pair, set_option};
 use rustix::net::addr::SocketAddrStorage;
 use rustix::net::{self, AddressFamily, Shutdown, SocketAddrAny, SocketType, sockopt};
 use std::ffi::c_int;
@@ -129,7 +129,7 @@ pub fn prepare(socket: Descriptor) -> Result {
     sockopt::socket_type(borrow(socket))?;
     // Only TCP has the option.
     let _ = sockopt::set_tcp_nodelay(borrow(socket), true);
-    os::prepare(socket)
+    Ok(rustix::io::ioctl_fionbio(borrow(socket), true)?)
 }
 
 /// A stream socket listens afterwards.
@@ -153,18 +153,43 @@ pub fn connect(socket: Descriptor, address: &Address) -> Result {
     os::connect(socket, &address.0)
 }
 
+/// As much of the buffer as one call takes.
+#[inline(always)]
+fn room(buffer: &mut [MaybeUninit<u8>]) -> &mut [MaybeUninit<u8>] {
+    let len = buffer.len().min(LONGEST_BUFFER);
+    &mut buffer[..len]
+}
+
+#[inline]
+pub fn receive(socket: Descriptor, buffer: &mut [MaybeUninit<u8>]) -> Result<usize> {
+    os::receive(socket, room(buffer))
+}
+
 pub fn receive_from(socket: Descriptor, buffer: &mut [MaybeUninit<u8>]) -> Result<(usize, Option<Address>)> {
-    let (count, sender) = os::receive_from(socket, buffer)?;
+    let (count, sender) = os::receive_from(socket, room(buffer))?;
     Ok((count, sender.map(Address)))
 }
 
 #[inline]
 pub fn send(socket: Descriptor, bytes: &[u8]) -> Result<usize> {
-    Ok(net::send(borrow(socket), bytes, SEND)?)
+    Ok(net::send(borrow(socket), &bytes[..bytes.len().min(LONGEST_BUFFER)], SEND)?)
+}
+
+/// The buffers come from [`buffer`], and their lengths add up to an `isize`.
+pub fn send_vectored(socket: Descriptor, buffers: &[IoSlice<'_>]) -> Result<usize> {
+    let mut total = 0;
+    let fits = |buffer: &&IoSlice<'_>| {
+        total += buffer.len();
+        total <= LONGEST_BUFFER
+    };
+    match buffers.iter().take_while(fits).count() {
+        0 => send(socket, &[]),
+        count => os::send_vectored(socket, &buffers[..count]),
+    }
 }
 
 pub fn send_to(socket: Descriptor, bytes: &[u8], address: &Address) -> Result<usize> {
-    Ok(net::sendto(borrow(socket), bytes, SEND, &address.0)?)
+    Ok(net::sendto(borrow(socket), &bytes[..bytes.len().min(LONGEST_BUFFER)], SEND, &address.0)?)
 }
 
 pub fn shut_down(socket: Descriptor, directions: Interest) -> Result {

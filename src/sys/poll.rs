@@ -8,6 +8,10 @@ use super::{Errno, Result};
 use rustix::event::{PollFd, PollFlags};
 use smallvec::SmallVec;
 
+/// Whether a descriptor may be closed while an [`EdgeQueue`] has it. `polling` forbids that: on macOS it would refuse
+/// the number's next user, and on Windows it would deadlock. On Linux only the kernel keeps the registration.
+pub const MAY_CLOSE_WATCHED: bool = cfg!(target_os = "linux");
+
 /// A set of directions.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Interest(pub u8);
@@ -64,9 +68,11 @@ impl Probe {
 
 /// Fills in the answers, and blocks for up to `nanos` until there is one. It may return early.
 pub fn probe(probes: &mut [Probe], nanos: Option<i64>) -> Result {
+    /// macOS and Windows count milliseconds in an `int`.
+    const LONGEST: i64 = 1_000_000 * clock::SECOND;
     // SAFETY: `Probe` is a transparent wrapper.
     let probes = unsafe { &mut *(std::ptr::from_mut(probes) as *mut [PollFd<'static>]) };
-    match os::poll::probe(probes, nanos) {
+    match os::poll::probe(probes, nanos.map(|nanos| nanos.min(LONGEST))) {
         Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
         Err(error) => Err(error.into()),
     }

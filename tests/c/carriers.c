@@ -49,6 +49,17 @@ TEST_ALONE(carriers_and_spares_have_names_and_callbacks) {
     }
 }
 
+static void *check_cut_name(void *unused) {
+    char name[16];
+    CHECK_OK(pthread_getname_np(pthread_self(), name, sizeof name));
+    CHECK_STR(name, "fourteen bytes");
+    return unused;
+}
+
+TEST_ALONE(a_long_name_is_cut_between_two_letters) {
+    join(SPAWN(check_cut_name, NULL, .runtime = OUTFITTED(1, .name = "fourteen bytes\xe2\x82\xac")));
+}
+
 static void *only_cpu(void *unused) {
     (void)unused;
     cpu_set_t set;
@@ -68,6 +79,25 @@ TEST_ALONE(a_carrier_keeps_to_its_cpu) {
         CHECK_EQ(join(SPAWN(only_cpu, NULL, .runtime = runtime)), cpu);
         free_runtime(runtime);
     }
+}
+
+static void *count_cpus(void *unused) {
+    (void)unused;
+    cpu_set_t set;
+    CHECK_OK(sched_getaffinity(0, sizeof set, &set));
+    return AS_POINTER(CPU_COUNT(&set));
+}
+
+static void *count_a_helpers_cpus(void *count) {
+    CHECK_OK(weft_blocking(count_cpus, NULL, &count));
+    return count;
+}
+
+TEST_ALONE(a_helper_does_not_keep_to_the_cpu_of_the_carrier_that_starts_it) {
+    SKIP_IF(count_cpus(NULL) == AS_POINTER(1), "there is one CPU");
+    uint32_t cpu = sched_getcpu();
+    weft_runtime *runtime = OUTFITTED(1, .cpus = &cpu, .cpu_count = 1);
+    CHECK_EQ(join(SPAWN(count_a_helpers_cpus, NULL, .runtime = runtime)), count_cpus(NULL));
 }
 
 static void *own_sleeps(void *unused) {

@@ -440,3 +440,45 @@ TEST_BOTH(select_mixes_sockets_and_channels) {
     CHECK_OK(join(closer));
     weft_chan_free(chan);
 }
+
+/* Reads a byte as a library with its own attempts would. */
+static void *read_by_edges(void *socket) {
+    weft_fd_edge edge = {.fd = weft_socket_fd((weft_socket)socket), .events = WEFT_READABLE};
+    for (;;) {
+        char byte;
+        CHECK_OK(weft_edge_mark(&edge));
+        if (recv(edge.fd, &byte, 1, 0) == 1) return AS_POINTER(byte);
+        CHECK_OK(weft_edge_wait(&edge, 1, WEFT_FOREVER));
+    }
+}
+
+TEST(each_edge_ends_a_wait_also_when_the_number_is_reused) {
+    for (int round = 0; round < 3; round++) {
+        connection ends = new_connection();
+        for (int i = 0; i < 3; i++) {
+            weft_thread reader = spawn_waiting(read_by_edges, ends.server, "descriptor");
+            say(ends.client, "x");
+            CHECK_EQ(join(reader), 'x');
+        }
+        CHECK_OK(weft_socket_close(ends.server));
+        CHECK_EQ(read_byte(AS_POINTER(ends.client)), 0);
+        CHECK_OK(weft_socket_close(ends.client));
+    }
+}
+
+static void *wait_until_readable(void *socket) {
+    return AS_POINTER(weft_wait_fd(weft_socket_fd((weft_socket)socket), WEFT_READABLE, WEFT_FOREVER));
+}
+
+TEST(polling_goes_on_when_a_descriptor_is_closed_under_its_waiter) {
+    connection closed = new_connection(), other = new_connection();
+    weft_thread waiter = spawn_waiting(wait_until_readable, closed.server, "descriptor");
+    for (int i = 0; i < 2; i++) {
+        weft_thread reader = spawn_reader(other.server);
+        say(other.client, "x");
+        CHECK_EQ(join(reader), 'x');
+        if (i == 0) CHECK_OK(weft_socket_close(closed.server));
+    }
+    CHECK_OK(weft_cancel(waiter));
+    CHECK_EQ(join(waiter), -ECANCELED);
+}

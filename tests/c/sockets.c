@@ -431,3 +431,13 @@ TEST_ON(bad_input_is_refused, CARRIERS_1) {
     CHECK_EQ(weft_socket_local_address(ends.server, NULL), -EINVAL);
     CHECK_EQ(weft_address_format(&(weft_address){.len = 0}, NULL, 0), -EINVAL);
 }
+
+#ifndef _WIN32
+TEST_ON(accept_passes_over_a_connection_that_has_met_a_network_error, CARRIERS_1) {
+    fail_accepts((int[]){ECONNABORTED, EPROTO, ENETDOWN, ENOPROTOOPT, EHOSTDOWN, ENONET, EHOSTUNREACH,
+                         ENETUNREACH, 0});
+    connection ends = new_connection();
+    say(ends.client, "x");
+    expect(ends.server, "x");
+}
+#endif

@@ -159,6 +159,9 @@ void os_sleep(int64_t ns);
 void deny_guard_install(void); /* madvise(MADV_GUARD_INSTALL) gives EINVAL, as before Linux 6.13 */
 void deny_membarrier(void);    /* membarrier gives ENOSYS */
 
+/* accept4 gives each of these errors once, up to a 0, and works from then on. */
+void fail_accepts(const int *errors);
+
 #ifdef __cplusplus
 }
 #endif

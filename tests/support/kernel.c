@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <signal.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -39,4 +41,27 @@ void deny_membarrier(void) {
     struct sock_filter steps[] = {LOAD(nr), SKIP_UNLESS(SYS_membarrier, 1), REFUSE(ENOSYS), ALLOW};
     install(steps, COUNT_OF(steps));
     CHECK(syscall(SYS_membarrier, 0, 0, 0) == -1 && errno == ENOSYS);
+}
+
+static const int *accept_errors;
+
+static void answer_accept(int signal, siginfo_t *info, void *context) {
+    (void)signal, (void)info;
+    mcontext_t *cpu = &((ucontext_t *)context)->uc_mcontext;
+#ifdef __x86_64__
+    long listener = cpu->gregs[REG_RDI], *result = (long *)&cpu->gregs[REG_RAX];
+#else
+    long listener = cpu->regs[0], *result = (long *)&cpu->regs[0];
+#endif
+    long answer = *accept_errors ? -*accept_errors++ : syscall(SYS_accept, listener, NULL, NULL);
+    memcpy(result, &answer, sizeof answer);
+}
+
+void fail_accepts(const int *errors) {
+    accept_errors = errors;
+    CHECK_OK(
+        sigaction(SIGSYS, &(struct sigaction){.sa_sigaction = answer_accept, .sa_flags = SA_SIGINFO}, NULL));
+    struct sock_filter steps[] = {LOAD(nr), SKIP_UNLESS(SYS_accept4, 1),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP), ALLOW};
+    install(steps, COUNT_OF(steps));
 }

@@ -5,14 +5,9 @@
 use crate::sys::Result;
 use crate::sys::net::{Descriptor, OwnedDescriptor};
 pub use crate::sys::unix::net::{start_connecting as connect, *};
-use rustix::net::{self, AddressFamily, SendFlags, SocketAddrAny, SocketAddrUnix, SocketFlags, SocketType};
+use rustix::net::{self, AddressFamily, SocketAddrAny, SocketAddrUnix, SocketFlags, SocketType};
 
-pub const SEND: SendFlags = SendFlags::DONTWAIT.union(SendFlags::NOSIGNAL);
 const NEW_SOCKET: SocketFlags = SocketFlags::NONBLOCK.union(SocketFlags::CLOEXEC);
-
-pub fn prepare(socket: Descriptor) -> Result {
-    Ok(rustix::io::ioctl_fionbio(borrow(socket), true)?)
-}
 
 pub fn new_socket(family: AddressFamily, kind: SocketType) -> Result<OwnedDescriptor> {
     Ok(net::socket_with(family, kind, NEW_SOCKET, None)?)

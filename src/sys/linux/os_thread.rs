@@ -2,29 +2,41 @@
 
 pub use crate::sys::unix::os_thread::{AtExit, SignalMask, block_signals};
 use crate::sys::{Errno, Result, clock::SECOND, unwind::Registers};
-use std::{ffi::CStr, io::Write as _};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+use std::{cell::Cell, ffi::CStr, io::Write as _, sync::OnceLock};
 
 pub fn current_id() -> i32 {
     rustix::thread::gettid().as_raw_nonzero().get()
 }
 
-/// The kernel keeps the first 15 bytes.
-pub fn set_own_name(name: &str) {
-    let mut bytes = [0; 16];
-    let _ = (&mut bytes[..15]).write(name.as_bytes());
-    let _ = CStr::from_bytes_until_nul(&bytes).map(rustix::thread::set_name);
+pub const LONGEST_NAME: usize = 15;
+
+pub fn set_own_name(name: &CStr) {
+    let _ = rustix::thread::set_name(name);
 }
 
 pub fn own_name() -> Option<String> {
     rustix::thread::name().ok()?.into_string().ok()
 }
 
+/// The CPUs that the first caller of [`keep_to`] had until then.
+static USUAL_CPUS: OnceLock<CpuSet> = OnceLock::new();
+thread_local!(static IS_KEPT: Cell<bool> = const { Cell::new(false) });
+
 /// Lets the calling OS thread run only on these CPUs.
 pub fn keep_to(cpus: &[usize]) -> Result {
-    use rustix::thread::{CpuSet, sched_setaffinity};
     let mut set = CpuSet::new();
     cpus.iter().try_for_each(|&cpu| (cpu < CpuSet::MAX_CPU).then(|| set.set(cpu))).ok_or(Errno::INVAL)?;
+    let _ = sched_getaffinity(None).map(|usual| _ = USUAL_CPUS.set(usual));
+    IS_KEPT.set(true);
     Ok(sched_setaffinity(None, &set)?)
+}
+
+/// For an OS thread that the caller starts to run first. It would otherwise share the caller's [`keep_to`].
+#[inline(never)]
+pub fn undo_inherited_cpus() -> impl FnOnce() + Send {
+    let usual = USUAL_CPUS.get().filter(|_| IS_KEPT.get());
+    move || _ = usual.map(|usual| sched_setaffinity(None, usual))
 }
 
 /// The stack that the OS gave the calling OS thread.

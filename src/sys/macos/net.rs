@@ -1,24 +1,15 @@
-//! Where sockets differ from Linux's: each gets its flags after it is made, and SIGPIPE is turned off by an option.
+//! Where sockets differ from Linux's: each gets its flags after it is made.
 
 use crate::sys::net::{Descriptor, OwnedDescriptor};
 pub use crate::sys::unix::net::*;
 use crate::sys::{Errno, Result};
-use rustix::io::{Errno as Raw, FdFlags};
-use rustix::net::{self, AddressFamily, SendFlags, SocketAddrAny, SocketAddrUnix, SocketType, sockopt};
-
-pub const SEND: SendFlags = SendFlags::DONTWAIT;
-
-pub fn prepare(socket: Descriptor) -> Result {
-    match sockopt::set_socket_nosigpipe(borrow(socket), true) {
-        // The peer has gone already.
-        Ok(()) | Err(Raw::INVAL) => Ok(rustix::io::ioctl_fionbio(borrow(socket), true)?),
-        Err(error) => Err(error.into()),
-    }
-}
+use rustix::io::FdFlags;
+use rustix::net::{self, AddressFamily, SocketAddrAny, SocketAddrUnix, SocketType, sockopt};
 
 fn finish(socket: OwnedDescriptor) -> Result<OwnedDescriptor> {
     rustix::io::fcntl_setfd(&socket, FdFlags::CLOEXEC)?;
-    prepare(number(&socket)).map(|()| socket)
+    rustix::io::ioctl_fionbio(&socket, true)?;
+    Ok(socket)
 }
 
 pub fn new_socket(family: AddressFamily, kind: SocketType) -> Result<OwnedDescriptor> {

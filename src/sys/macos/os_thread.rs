@@ -3,7 +3,7 @@
 use crate::sys::clock::{MICROSECOND, SECOND};
 pub use crate::sys::unix::os_thread::{AtExit, SignalMask, block_signals};
 use crate::sys::{Errno, Result, unwind::Registers};
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::{mem, ops::Range};
 
 unsafe extern "C" {
@@ -21,9 +21,11 @@ pub fn current_id() -> i32 {
     unsafe { libc::pthread_mach_thread_np(libc::pthread_self()) as i32 }
 }
 
-pub fn set_own_name(name: &str) {
+pub const LONGEST_NAME: usize = 63;
+
+pub fn set_own_name(name: &CStr) {
     // SAFETY: it is a C string.
-    let _ = CString::new(name).map(|name| unsafe { libc::pthread_setname_np(name.as_ptr()) });
+    unsafe { libc::pthread_setname_np(name.as_ptr()) };
 }
 
 pub fn own_name() -> Option<String> {
@@ -36,6 +38,10 @@ pub fn own_name() -> Option<String> {
 /// macOS does not let a thread choose its CPUs.
 pub fn keep_to(_cpus: &[usize]) -> Result {
     Err(Errno::NOTSUP)
+}
+
+pub fn undo_inherited_cpus() -> impl FnOnce() + Send {
+    || ()
 }
 
 /// The stack that the OS gave the calling OS thread.

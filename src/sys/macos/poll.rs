@@ -21,7 +21,7 @@ impl EdgeQueue {
     }
 
     pub fn add(&self, descriptor: Descriptor, key: u64, interest: Interest) -> Result {
-        // SAFETY: a descriptor that the program closes too early only loses its registration.
+        // SAFETY: it is removed before it is closed: see `MAY_CLOSE_WATCHED`.
         unsafe { self.0.poller.add_with_mode(descriptor, event(key, interest), PollMode::Edge) }
             .map_err(refusal)
     }
@@ -36,7 +36,6 @@ impl EdgeQueue {
     }
 
     pub fn remove(&self, descriptor: Descriptor, _key: u64) {
-        // It fails only if the program has closed the descriptor, which has the same effect.
         let _ = self.0.poller.delete(borrow(descriptor));
     }
 

@@ -1,14 +1,18 @@
 //! Sockets as file descriptors.
 
 use crate::sys::net::{Descriptor, OwnedDescriptor};
-use crate::sys::{Errno, Result, clock, os::net::SEND};
+use crate::sys::{Errno, Result, clock};
 use rustix::event::PollFd;
-use rustix::net::{self, RecvFlags, SocketAddrAny};
+use rustix::io::Errno as Raw;
+use rustix::net::{self, RecvFlags, SendFlags, SocketAddrAny};
 use std::ffi::{c_int, c_void};
 use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd};
 use std::{io::IoSlice, mem::MaybeUninit};
 
-pub const LONGEST_BUFFER: usize = isize::MAX as usize;
+pub const SEND: SendFlags = SendFlags::from_bits_retain((libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL) as _);
+/// macOS refuses a call for more.
+pub const LONGEST_BUFFER: usize =
+    if cfg!(target_os = "macos") { c_int::MAX as usize } else { isize::MAX as usize };
 
 /// `descriptor` is not negative.
 pub fn borrow(descriptor: Descriptor) -> BorrowedFd<'static> {
@@ -60,8 +64,8 @@ pub fn before_udp_bind(_socket: Descriptor) {}
 
 pub fn start_connecting(socket: Descriptor, address: &SocketAddrAny) -> Result {
     match net::connect(borrow(socket), address) {
-        Err(rustix::io::Errno::ISCONN) => Ok(()),
-        Err(rustix::io::Errno::ALREADY) => Err(Errno::INPROGRESS),
+        Err(Raw::ISCONN) => Ok(()),
+        Err(Raw::ALREADY) => Err(Errno::INPROGRESS),
         result => Ok(result?),
     }
 }
@@ -70,7 +74,17 @@ pub fn accept_by(accept: impl Fn() -> rustix::io::Result<OwnedDescriptor>) -> Re
     loop {
         match accept() {
             // That connection died in the backlog, which is not the listener's fault.
-            Err(rustix::io::Errno::CONNABORTED | rustix::io::Errno::PROTO) => {}
+            Err(Raw::CONNABORTED | Raw::PROTO) => {}
+            // Linux passes on its network errors too. OPNOTSUPP is one, but also says that the socket cannot listen.
+            #[cfg(target_os = "linux")]
+            Err(
+                Raw::NETDOWN
+                | Raw::NETUNREACH
+                | Raw::NONET
+                | Raw::NOPROTOOPT
+                | Raw::HOSTDOWN
+                | Raw::HOSTUNREACH,
+            ) => {}
             result => return Ok(result?),
         }
     }

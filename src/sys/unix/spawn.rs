@@ -3,8 +3,9 @@
 //! One of `std`'s begins by taking the loader's lock, so a plug-in's constructor could not wait for it. It also
 //! aborts if there is no memory at that point.
 
-use crate::sys::{Errno, Result, keeping_errno, os::os_thread::set_own_name};
-use std::ffi::c_void;
+use crate::sys::os::os_thread::{LONGEST_NAME, set_own_name, undo_inherited_cpus};
+use crate::sys::{Errno, Result, keeping_errno};
+use std::ffi::{CStr, c_void};
 use std::{mem, ptr};
 
 const STACK_SIZE: usize = 2 << 20;
@@ -31,15 +32,29 @@ impl Drop for JoinHandle {
 
 /// # Safety
 /// What `main` borrows is valid until it returns.
-pub unsafe fn spawn<F: FnOnce() + Send>(name: String, main: F) -> Result<JoinHandle> {
+pub unsafe fn spawn(name: String, main: impl FnOnce() + Send) -> Result<JoinHandle> {
+    let (mut short_name, undo_inherited_cpus) = ([0; LONGEST_NAME + 1], undo_inherited_cpus());
+    let len = name.floor_char_boundary(LONGEST_NAME);
+    short_name[..len].copy_from_slice(&name.as_bytes()[..len]);
+    let main = move || {
+        undo_inherited_cpus();
+        set_own_name(CStr::from_bytes_until_nul(&short_name).unwrap_or_default());
+        main();
+    };
+    // SAFETY: the caller's promise.
+    unsafe { create(main) }
+}
+
+/// # Safety
+/// As for [`spawn`].
+unsafe fn create<F: FnOnce() + Send>(main: F) -> Result<JoinHandle> {
     extern "C" fn enter<F: FnOnce()>(parcel: *mut c_void) -> *mut c_void {
         // SAFETY: it is the box below, which was given up.
-        let (name, main) = *unsafe { Box::from_raw(parcel.cast::<(String, F)>()) };
-        set_own_name(&name);
+        let main = *unsafe { Box::from_raw(parcel.cast::<F>()) };
         main();
         ptr::null_mut()
     }
-    let parcel = Box::into_raw(Box::new((name, main)));
+    let parcel = Box::into_raw(Box::new(main));
     // SAFETY: the attributes are used between their `init` and `destroy`, and a failed start leaves the box here.
     unsafe {
         let (mut id, mut attributes) = (mem::zeroed(), mem::zeroed());

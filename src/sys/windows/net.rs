@@ -33,7 +33,10 @@ pub fn disown(descriptor: OwnedDescriptor) -> Descriptor {
 }
 
 pub fn duplicate(descriptor: Descriptor) -> Result<OwnedDescriptor> {
-    Ok(borrow(descriptor).try_clone_to_owned()?)
+    match borrow(descriptor).try_clone_to_owned().map_err(Errno::from) {
+        Err(Errno(libc::ENOTSOCK)) => Err(Errno::BADF),
+        result => result,
+    }
 }
 
 fn last_error() -> Errno {
@@ -68,12 +71,8 @@ pub fn new_socket(family: AddressFamily, kind: SocketType) -> Result<OwnedDescri
             socket => OwnedDescriptor::from_raw_socket(socket as _),
         }
     };
-    prepare(number(&socket))?;
+    rustix::io::ioctl_fionbio(&socket, true)?;
     Ok(socket)
-}
-
-pub fn prepare(socket: Descriptor) -> Result {
-    Ok(rustix::io::ioctl_fionbio(borrow(socket), true)?)
 }
 
 /// A TCP connection over the loopback interface.
@@ -87,7 +86,7 @@ pub fn pair() -> Result<[OwnedDescriptor; 2]> {
     net::listen(&listener, c_int::MAX)?;
     rustix::io::ioctl_fionbio(&first, false)?;
     net::connect(&first, &net::getsockname(&listener)?)?;
-    prepare(number(&first))?;
+    rustix::io::ioctl_fionbio(&first, true)?;
     loop {
         poll(&mut [PollFd::new(&listener, PollFlags::IN)], None)?;
         let second = accept(number(&listener))?;
@@ -107,24 +106,16 @@ pub fn before_tcp_bind(_socket: Descriptor) -> Result {
     Ok(())
 }
 
-/// Keeps a datagram that one peer has refused from failing the next receive from any.
+/// Keeps a datagram that one peer has refused, or that has expired on its way, from failing the next receive from any.
 pub fn before_udp_bind(socket: Descriptor) {
     let (off, mut len) = (0u32, 0);
     let (input, none) = ((&raw const off).cast(), ptr::null_mut());
-    // SAFETY: the input is readable for that length, and the call ends before it returns.
-    unsafe {
-        sockets::WSAIoctl(
-            socket as SOCKET,
-            sockets::SIO_UDP_CONNRESET,
-            input,
-            4,
-            none,
-            0,
-            &mut len,
-            none.cast(),
-            None,
-        )
-    };
+    for report in [sockets::SIO_UDP_CONNRESET, sockets::SIO_UDP_NETRESET] {
+        // SAFETY: the input is readable for that length, and the call ends before it returns.
+        unsafe {
+            sockets::WSAIoctl(socket as SOCKET, report, input, 4, none, 0, &mut len, none.cast(), None)
+        };
+    }
 }
 
 pub fn connect(socket: Descriptor, address: &SocketAddrAny) -> Result {
@@ -147,7 +138,7 @@ pub fn accept(listener: Descriptor) -> Result<OwnedDescriptor> {
     };
     // SAFETY: the handle is open.
     unsafe { SetHandleInformation(socket.as_raw_socket() as _, HANDLE_FLAG_INHERIT, 0) };
-    prepare(number(&socket))?;
+    rustix::io::ioctl_fionbio(&socket, true)?;
     Ok(socket)
 }
 
@@ -161,7 +152,7 @@ fn received(result: c_int, len: c_int) -> Result<usize> {
 }
 
 pub fn receive(socket: Descriptor, buffer: &mut [MaybeUninit<u8>]) -> Result<usize> {
-    let len = buffer.len().min(LONGEST_BUFFER) as c_int;
+    let len = buffer.len() as c_int;
     // SAFETY: the buffer is writable for that length.
     received(unsafe { sockets::recv(socket as SOCKET, buffer.as_mut_ptr().cast(), len, 0) }, len)
 }
@@ -170,7 +161,7 @@ pub fn receive_from(
     socket: Descriptor,
     buffer: &mut [MaybeUninit<u8>],
 ) -> Result<(usize, Option<SocketAddrAny>)> {
-    let (len, bytes) = (buffer.len().min(LONGEST_BUFFER) as c_int, buffer.as_mut_ptr().cast());
+    let (len, bytes) = (buffer.len() as c_int, buffer.as_mut_ptr().cast());
     let mut sender = sockets::SOCKADDR_STORAGE::default();
     let (place, mut size) = (&raw mut sender, size_of_val(&sender) as c_int);
     // SAFETY: both buffers are writable for their lengths. A stream leaves the sender without a family.
@@ -182,15 +173,7 @@ pub fn receive_from(
 }
 
 pub fn send_vectored(socket: Descriptor, buffers: &[IoSlice<'_>]) -> Result<usize> {
-    let (mut total, mut sent) = (0, 0);
-    let fits = |buffer: &&IoSlice<'_>| {
-        total += buffer.len();
-        total <= LONGEST_BUFFER
-    };
-    let (first, count) = match buffers.iter().take_while(fits).count() {
-        0 => return Ok(net::send(borrow(socket), &[], SEND)?),
-        count => (buffers.as_ptr().cast(), count as u32),
-    };
+    let (first, count, mut sent) = (buffers.as_ptr().cast(), buffers.len() as u32, 0);
     // SAFETY: an `IoSlice` is a `WSABUF`, and the call ends before it returns.
     check(unsafe { sockets::WSASend(socket as SOCKET, first, count, &mut sent, 0, ptr::null_mut(), None) })?;
     Ok(sent as usize)

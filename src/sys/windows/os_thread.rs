@@ -106,8 +106,8 @@ impl OsThread {
         // SAFETY: the new handle is nobody else's. The id may have passed to another process's thread.
         unsafe {
             let handle = ptr::NonNull::new(threading::OpenThread(rights, 0, self.0 as u32))?.as_ptr();
-            Some(OwnedHandle::from_raw_handle(handle))
-                .filter(|_| threading::GetProcessIdOfThread(handle) == std::process::id())
+            let owned = OwnedHandle::from_raw_handle(handle);
+            (threading::GetProcessIdOfThread(handle) == std::process::id()).then_some(owned)
         }
     }
 

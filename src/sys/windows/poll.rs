@@ -9,7 +9,7 @@ use crate::sys::net::{Descriptor, borrow};
 use crate::sys::poll::{Edge, Interest};
 use crate::sys::queue::{Queue, event, refusal};
 use crate::sys::{Errno, Result, clock};
-use rustix::event::{PollFd, Timespec};
+use rustix::event::PollFd;
 use std::sync::PoisonError;
 use std::{collections::HashMap, mem::ManuallyDrop};
 
@@ -37,11 +37,8 @@ impl EdgeQueue {
     pub fn add(&self, descriptor: Descriptor, key: u64, interest: Interest) -> Result {
         let mut armed = self.armed.lock();
         armed.try_reserve(1)?;
-        // SAFETY: a socket that the program closes too early only loses its registration.
-        match unsafe { self.queue.poller.add(&borrow(descriptor), event(key, interest)) }.map_err(refusal) {
-            Err(Errno(libc::ENOTSOCK)) => return Err(Errno::BADF),
-            result => result?,
-        }
+        // SAFETY: it is removed before it is closed: see `MAY_CLOSE_WATCHED`.
+        unsafe { self.queue.poller.add(&borrow(descriptor), event(key, interest)) }.map_err(refusal)?;
         armed.insert(key, (descriptor, interest));
         self.submit();
         Ok(())
@@ -118,13 +115,11 @@ impl Drop for EdgeQueue {
 
 /// `WSAPoll` refuses a list without a socket in it.
 pub fn probe(probes: &mut [PollFd<'_>], nanos: Option<i64>) -> rustix::io::Result<usize> {
-    const LONGEST: i64 = 1000 * clock::SECOND;
-    let timeout: Option<Timespec> = nanos.map(|nanos| clock::timespec(nanos.min(LONGEST)));
     if probes.is_empty() {
-        clock::pause(nanos.unwrap_or(LONGEST).min(LONGEST));
+        clock::pause(nanos.unwrap_or(clock::SECOND));
         return Ok(0);
     }
-    match rustix::event::poll(probes, timeout.as_ref()) {
+    match rustix::event::poll(probes, nanos.map(clock::timespec).as_ref()) {
         Err(rustix::io::Errno::NOTSOCK) => Err(rustix::io::Errno::BADF),
         result => result,
     }
