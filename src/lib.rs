@@ -9,7 +9,7 @@
 // What differs by OS and CPU.
 mod sys;
 
-// Locks and lists that know nothing of threads.
+// Locks, lists and allocation, which know nothing of threads.
 mod base;
 
 // Stacks, and switching between them.

@@ -1,5 +1,6 @@
 //! Process-wide state that the child of a `fork` can start over.
 
+use super::Alone;
 use crate::sys::keeping_errno;
 use std::cell::UnsafeCell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -20,11 +21,8 @@ impl<T> Global<T> {
     }
 
     /// Abandons the old value, which an OS thread that is now gone may have been changing.
-    ///
-    /// # Safety
-    /// The caller is the only OS thread, and holds no guard.
-    pub unsafe fn reset(&self, value: T) {
-        // SAFETY: the caller's promise.
+    pub fn reset(&self, value: T, _: &Alone) {
+        // SAFETY: nobody else is left to use the mutex, and the caller is not in the middle of using it.
         unsafe { self.0.get().write(Mutex::new(value)) }
     }
 }

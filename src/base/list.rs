@@ -55,6 +55,10 @@ impl<T: Linked<Role>, Role> List<T, Role> {
         self.front
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &'static T> {
+        std::iter::successors(self.front, |item| item.links().next.get())
+    }
+
     /// The item behind `item`, which is in this list.
     pub fn after(&self, item: &T) -> Option<&'static T> {
         item.links().next.get()

@@ -45,7 +45,6 @@ impl Reserve {
 
     #[cold]
     pub fn give_back(&self) {
-        let shrink = |state| Some(if state < 2 * ONE_BLOCK { 0 } else { state - ONE_BLOCK });
-        let _ = self.state.try_update(SeqCst, SeqCst, shrink);
+        self.state.update(SeqCst, SeqCst, |state| if state < 2 * ONE_BLOCK { 0 } else { state - ONE_BLOCK });
     }
 }

@@ -1,8 +1,7 @@
 //! A wake-up for one OS thread, which is kept if it comes before the wait.
 
 use crate::sys::atomic::{AcqRel, Acquire, AtomicU32, Relaxed};
-use crate::sys::poll::{Bell, Probe};
-use crate::sys::{clock, futex};
+use crate::sys::{bell::Bell, clock, futex, poll::Probe};
 
 const QUIET: u32 = 0;
 const RAISED: u32 = 1;

@@ -5,7 +5,7 @@
 //! bounded set of them moves between stacks, away from those that have not run for longest.
 
 use super::stack::Stack;
-use crate::base::{Global, Linked, Links, List};
+use crate::base::{Alone, Global, Linked, Links, List};
 use crate::sys::{clock, memory};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -133,9 +133,6 @@ impl Guards {
     }
 }
 
-/// # Safety
-/// As for [`Global::reset`].
-pub(super) unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe { GUARDS.reset(NO_GUARDS) }
+pub(super) fn reset_after_fork(alone: &Alone) {
+    GUARDS.reset(NO_GUARDS, alone);
 }

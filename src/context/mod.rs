@@ -18,12 +18,9 @@ pub use pool::{
 pub use stack::{OwnStack, SizeClass, Stack};
 pub use switch::{Context, leave};
 
-/// # Safety
-/// The caller is the only OS thread, in the child of a `fork`.
-pub unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe {
-        pool::reset_after_fork();
-        guard::reset_after_fork();
-    }
+use crate::base::Alone;
+
+pub fn reset_after_fork(alone: &Alone) {
+    pool::reset_after_fork(alone);
+    guard::reset_after_fork(alone);
 }

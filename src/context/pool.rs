@@ -6,7 +6,7 @@
 
 use super::slab::Slab;
 use super::stack::{SizeClass, Stack};
-use crate::base::{Global, Linked, Links, List};
+use crate::base::{Alone, Global, Linked, Links, List, try_vec};
 use crate::sys::Result;
 use crate::sys::clock::{MILLISECOND, NEVER};
 
@@ -81,9 +81,7 @@ pub fn redeem_for_good(class: SizeClass) -> &'static Stack {
 pub fn set_aside(class: SizeClass, count: usize, carriers: usize) -> Result {
     let (stacks, reservations) = super::cache::most_kept(class);
     let (warm, spare) = (count + carriers * stacks, carriers * reservations);
-    let mut taken = Vec::new();
-    taken.try_reserve_exact(warm)?;
-    taken.resize(warm, None);
+    let mut taken = try_vec(warm, || None)?;
     reserve_all(class, warm + spare)?;
     redeem(class, &mut taken);
     for stack in taken.iter().flatten() {
@@ -248,9 +246,6 @@ impl Pool {
     }
 }
 
-/// # Safety
-/// As for [`Global::reset`].
-pub(super) unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    POOLS.iter().for_each(|pool| unsafe { pool.reset(Pool::EMPTY) });
+pub(super) fn reset_after_fork(alone: &Alone) {
+    POOLS.iter().for_each(|pool| pool.reset(Pool::EMPTY, alone));
 }

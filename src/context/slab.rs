@@ -4,7 +4,7 @@ use super::guard::UNGUARDED;
 use super::stack::{GUARD_SIZE, SizeClass, Stack};
 use crate::base::Links;
 use crate::sys::memory::{Pages, page_size};
-use crate::sys::{Result, sanitizer::KnownStack};
+use crate::sys::{Result, valgrind::KnownStack};
 use std::{cell::Cell, sync::atomic::AtomicU8};
 
 const MOST_STACKS: usize = u64::BITS as usize;

@@ -11,7 +11,7 @@
 use super::slab::Slab;
 use crate::base::Links;
 use crate::sys::memory::{Pages, page_size};
-use crate::sys::{Errno, Result, sanitizer::KnownStack, stack};
+use crate::sys::{Errno, Result, stack, valgrind::KnownStack};
 use std::ops::Range;
 use std::sync::atomic::AtomicU8;
 

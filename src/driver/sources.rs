@@ -1,19 +1,18 @@
 //! The process's sources, found by key. A key is a generation above an index, and the table only grows.
 
 use super::readiness::{Kind, Source};
-use crate::base::{Global, try_vec};
+use crate::base::{Alone, Global, Lasting, try_array};
 use crate::sys::net::Descriptor;
 use crate::sys::{Errno, Result};
 use crate::thread::Batch;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const GENERATION: u64 = 1 << 24;
 const LAST_KEY: u64 = i64::MAX as u64;
 const PER_CHUNK: usize = 512;
+const MOST_CHUNKS: usize = GENERATION as usize / PER_CHUNK;
 
-static CHUNKS: [AtomicPtr<Source>; GENERATION as usize / PER_CHUNK] =
-    [const { AtomicPtr::new(std::ptr::null_mut()) }; GENERATION as usize / PER_CHUNK];
+static CHUNKS: [Lasting<[Source; PER_CHUNK]>; MOST_CHUNKS] = [const { Lasting::new() }; MOST_CHUNKS];
 static CHUNKS_USED: AtomicUsize = AtomicUsize::new(0);
 /// The next key of each closed source. It has room for all of them.
 static FREE: Global<Vec<u64>> = Global::new(Vec::new());
@@ -22,13 +21,8 @@ static FREE: Global<Vec<u64>> = Global::new(Vec::new());
 #[inline]
 pub fn find(key: u64) -> Result<&'static Source> {
     let index = (key % GENERATION) as usize;
-    // Acquire: pairs with the Release in `grow`.
-    let chunk = CHUNKS[index / PER_CHUNK].load(Acquire);
-    if chunk.is_null() || key < GENERATION {
-        return Err(Errno::BADF);
-    }
-    // SAFETY: a chunk holds that many sources, and is never freed.
-    Ok(unsafe { &*chunk.add(index % PER_CHUNK) })
+    let chunk = CHUNKS[index / PER_CHUNK].get().filter(|_| key >= GENERATION).ok_or(Errno::BADF)?;
+    Ok(&chunk[index % PER_CHUNK])
 }
 
 /// Returns the new source's key.
@@ -56,19 +50,15 @@ fn grow(free: &mut Vec<u64>) -> Result {
     let place = CHUNKS.get(used).ok_or(Errno::MFILE)?;
     let indexes = used * PER_CHUNK..(used + 1) * PER_CHUNK;
     free.try_reserve(indexes.end)?;
-    let chunk = try_vec(PER_CHUNK, Source::new)?;
+    let chunk = try_array(Source::new)?;
     CHUNKS_USED.store(used + 1, Relaxed);
-    place.store(chunk.leak().as_mut_ptr(), Release);
+    place.set(Box::leak(chunk));
     free.extend(indexes.rev().map(|index| GENERATION + index as u64));
     Ok(())
 }
 
 /// Makes every existing key stale. The descriptors stay open, and the parent's pollers are not touched.
-///
-/// # Safety
-/// As for [`Global::reset`].
-pub unsafe fn reset_after_fork() {
-    CHUNKS[..CHUNKS_USED.load(Relaxed)].iter().for_each(|chunk| chunk.store(std::ptr::null_mut(), Relaxed));
-    // SAFETY: the caller's promise.
-    unsafe { FREE.reset(Vec::new()) }
+pub fn reset_after_fork(alone: &Alone) {
+    CHUNKS[..CHUNKS_USED.load(Relaxed)].iter().for_each(|chunk| chunk.reset(alone));
+    FREE.reset(Vec::new(), alone);
 }

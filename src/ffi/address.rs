@@ -1,7 +1,8 @@
 //! Socket addresses and name lookup.
 
-use super::convert::{Text, array_mut, object, status};
+use super::convert::{array_mut, object, place, status};
 use super::socket::host_name;
+use super::text::Text;
 use crate::io::lookup;
 use crate::sys::net::Address;
 use crate::sys::{Errno, Result};
@@ -33,8 +34,7 @@ impl weft_address {
     /// `out` is null or writable.
     pub(super) unsafe fn fill(out: *mut Self, address: &Address) -> Result {
         // SAFETY: the caller's promise.
-        let place = unsafe { array_mut(out, 1) }?;
-        place[0].write(address.into());
+        unsafe { place(out) }?.write(address.into());
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Options for a runtime's OS threads.
 
-use super::convert::{Versioned, array, read_options, shareable, text};
+use super::convert::{array, shareable, text};
+use super::versioned::{Versioned, read_options};
 use crate::scheduler::Outfit;
 use crate::sys::{Errno, Result, clock::SECOND};
 use std::ffi::{c_char, c_int, c_void};

@@ -41,7 +41,7 @@ unsafe fn exchange<const SEND: bool>(chan: *mut weft_chan, item: *const c_void, 
     unsafe {
         match (ends(chan, item), Timeout::new(timeout_ns)) {
             (Ok((channel, item)), Ok(timeout)) => channel.call::<SEND>(item, timeout).0,
-            (Err(error), _) | (_, Err(error)) => -error.0,
+            (Err(error), _) | (_, Err(error)) => error.code(),
         }
     }
 }

@@ -3,7 +3,7 @@
 use crate::sys::{Errno, Result};
 use crate::wait::{Caller, Quick};
 use std::ffi::{CStr, c_char, c_int};
-use std::{fmt, mem::MaybeUninit, slice};
+use std::{mem::MaybeUninit, slice};
 
 /// What a call can return on success.
 pub(crate) trait Success {
@@ -30,13 +30,13 @@ impl Success for usize {
 
 #[inline(always)]
 pub(crate) fn status<T: Success>(call: impl FnOnce() -> Result<T>) -> c_int {
-    call().map_or_else(|error| -error.0, T::code)
+    call().map_or_else(Errno::code, T::code)
 }
 
 /// [`status`] for a number of bytes.
 #[inline(always)]
 pub(crate) fn count(call: impl FnOnce() -> Result<usize>) -> isize {
-    call().map_or_else(|error| -error.0 as isize, |count| count as isize)
+    call().map_or_else(|error| error.code() as isize, |count| count as isize)
 }
 
 /// # Safety
@@ -78,6 +78,15 @@ pub(crate) unsafe fn array_mut<'a, T>(pointer: *mut T, count: usize) -> Result<&
         // SAFETY: the caller's promise.
         _ => Ok(unsafe { slice::from_raw_parts_mut(pointer.cast(), count) }),
     }
+}
+
+/// Where a result must go.
+///
+/// # Safety
+/// As for [`object`].
+pub(crate) unsafe fn place<'a, T>(pointer: *mut T) -> Result<&'a mut MaybeUninit<T>> {
+    // SAFETY: the caller's promise.
+    unsafe { pointer.cast::<MaybeUninit<T>>().as_mut() }.ok_or(Errno::INVAL)
 }
 
 /// A C struct that is room for a primitive, for which all zero bytes are valid.
@@ -167,107 +176,5 @@ pub(crate) unsafe fn store<T>(place: *mut T, value: T) {
     if !place.is_null() {
         // SAFETY: the caller's promise.
         unsafe { place.write(value) };
-    }
-}
-
-/// A struct that begins with its size as a `u32`, and for which all zero bytes are valid.
-pub(crate) trait Versioned: Sized {
-    /// The size of its first version.
-    const SMALLEST: usize;
-}
-
-/// # Safety
-/// `pointer` is readable.
-unsafe fn size_at<T: Versioned>(pointer: *const T) -> Result<usize> {
-    const LARGEST: usize = 4096;
-    // SAFETY: the caller's promise.
-    let size = unsafe { pointer.cast::<u32>().read() } as usize;
-    if (T::SMALLEST..=LARGEST).contains(&size) && size.is_multiple_of(4) {
-        Ok(size)
-    } else {
-        Err(Errno::INVAL)
-    }
-}
-
-/// Reads options of any version. Fields from a later one must be zero, since they cannot be honoured.
-///
-/// # Safety
-/// `pointer` is null, or readable for as many bytes as it says.
-pub(crate) unsafe fn read_options<T: Versioned>(pointer: *const T) -> Result<T> {
-    // SAFETY: the caller's promise, and the trait's.
-    unsafe {
-        let mut options: T = std::mem::zeroed();
-        if !pointer.is_null() {
-            let given = slice::from_raw_parts(pointer.cast::<u8>(), size_at(pointer)?);
-            let (known, unknown) = given.split_at(given.len().min(size_of::<T>()));
-            if unknown.iter().any(|&byte| byte != 0) {
-                return Err(Errno::INVAL);
-            }
-            (&raw mut options).cast::<u8>().copy_from_nonoverlapping(known.as_ptr(), known.len());
-        }
-        Ok(options)
-    }
-}
-
-/// Fills in a struct of any version, and leaves its size alone. Fields from a later version become zero.
-///
-/// # Safety
-/// `pointer` is null, or writable for as many bytes as it says.
-pub(crate) unsafe fn write_versioned<T: Versioned>(pointer: *mut T, value: &T) -> Result {
-    const SIZE_FIELD: usize = size_of::<u32>();
-    if pointer.is_null() {
-        return Err(Errno::INVAL);
-    }
-    // SAFETY: the caller's promise.
-    unsafe {
-        let size = size_at(pointer)?;
-        let (from, to) =
-            (std::ptr::from_ref(value).cast::<u8>().add(SIZE_FIELD), pointer.cast::<u8>().add(SIZE_FIELD));
-        to.write_bytes(0, size - SIZE_FIELD);
-        to.copy_from_nonoverlapping(from, size.min(size_of::<T>()) - SIZE_FIELD);
-    }
-    Ok(())
-}
-
-/// A buffer that is filled as `snprintf` fills one.
-pub(crate) struct Text {
-    buffer: *mut u8,
-    capacity: usize,
-    len: usize,
-}
-
-impl Text {
-    /// # Safety
-    /// `buffer` is null, or writable for `capacity` bytes.
-    pub(crate) unsafe fn new(buffer: *mut c_char, capacity: usize) -> Result<Self> {
-        if buffer.is_null() && capacity > 0 {
-            Err(Errno::INVAL)
-        } else {
-            Ok(Self { buffer: buffer.cast(), capacity, len: 0 })
-        }
-    }
-
-    pub(crate) fn push(&mut self, bytes: &[u8]) {
-        if let Some(room) = self.capacity.checked_sub(self.len + 1) {
-            let count = room.min(bytes.len());
-            // SAFETY: these bytes and the NUL are within the capacity.
-            unsafe {
-                self.buffer.add(self.len).copy_from_nonoverlapping(bytes.as_ptr(), count);
-                self.buffer.add(self.len + count).write(0);
-            }
-        }
-        self.len += bytes.len();
-    }
-
-    /// The length of the whole text, whether or not it fitted.
-    pub(crate) fn len(&self) -> usize {
-        self.len
-    }
-}
-
-impl fmt::Write for Text {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.push(text.as_bytes());
-        Ok(())
     }
 }

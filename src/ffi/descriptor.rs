@@ -1,7 +1,8 @@
 //! Waiting on the program's own descriptors.
 
 use super::convert::{array, status};
-use crate::io::descriptors::{self, Request, collect};
+use crate::base::try_collect;
+use crate::io::descriptors::{self, Request};
 use crate::sys::{Errno, Result, net::Descriptor, poll::Interest};
 use crate::wait::Timeout;
 use std::ffi::c_int;
@@ -54,7 +55,7 @@ pub unsafe extern "C" fn weft_wait_fds(fds: *mut weft_fd_wait, count: usize, tim
     status(|| {
         // SAFETY: the header's rules.
         let mut requests =
-            collect(unsafe { array(fds, count) }?.iter().map(|one| request(one.fd, one.events)))?;
+            try_collect(unsafe { array(fds, count) }?.iter().map(|one| request(one.fd, one.events)))?;
         let ready = descriptors::wait(&mut requests, Timeout::new(timeout_ns)?)?;
         for (index, request) in requests.iter().enumerate() {
             // SAFETY: the header's rules.

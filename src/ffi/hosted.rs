@@ -1,12 +1,12 @@
 //! Hosted runtimes, virtual time and hopping.
 
-use super::convert::{object, shareable, status, store};
-use super::runtime::{choose, weft_runtime};
+use super::convert::{place, shareable, status, store};
+use super::runtime::{choose, usable, weft_runtime};
 use super::thread::{WEFT_FOREVER, weft_thread};
 use crate::driver::Callback;
 use crate::runtime::{self, Listener, Overrun, Runtime};
 use crate::scheduler::Carrier;
-use crate::sys::{Errno, Result, clock::NEVER};
+use crate::sys::{Errno, clock::NEVER};
 use crate::thread::Handle;
 use crate::wait::{Caller, Timeout};
 use std::ffi::{c_char, c_int, c_void};
@@ -28,14 +28,6 @@ pub struct weft_overrun {
 pub type weft_overrun_fn = Option<unsafe extern "C" fn(arg: *mut c_void, overrun: *const weft_overrun)>;
 
 pub type weft_wake_fn = Option<unsafe extern "C" fn(arg: *mut c_void)>;
-
-/// # Safety
-/// `runtime` is null, or has not been freed.
-unsafe fn usable(runtime: *mut weft_runtime) -> Result<&'static Runtime> {
-    // SAFETY: the caller's promise.
-    let runtime = unsafe { object(runtime.cast::<Runtime>()) }?;
-    runtime.check_usable().map(|()| runtime)
-}
 
 /// Runs one frame of a hosted runtime: its ready threads run on the caller until none is ready or `budget_ns` of
 /// real time is spent. Those that are left run first in the next frame. A budget of 0 gives one thread a turn.
@@ -81,9 +73,7 @@ pub unsafe extern "C" fn weft_runtime_join(
 pub unsafe extern "C" fn weft_runtime_due(runtime: *mut weft_runtime, timeout_ns: *mut i64) -> c_int {
     // SAFETY: the header's rules.
     status(|| unsafe {
-        if timeout_ns.is_null() {
-            return Err(Errno::INVAL);
-        }
+        let timeout_ns = place(timeout_ns)?;
         let span = usable(runtime)?.time_to_work()?;
         timeout_ns.write(if span == NEVER { WEFT_FOREVER } else { span });
         Ok(())
@@ -159,7 +149,7 @@ pub unsafe extern "C" fn weft_runtime_advance(runtime: *mut weft_runtime, ns: i6
 pub unsafe extern "C" fn weft_runtime_now(runtime: *mut weft_runtime) -> i64 {
     // SAFETY: the header's rules.
     unsafe { choose(runtime, Carrier::current()) }
-        .map_or_else(|error| (-error.0).into(), |runtime| runtime.scheduler.now())
+        .map_or_else(|error| error.code().into(), |runtime| runtime.scheduler.now())
 }
 
 /// Parks a thread of a hosted runtime until the next frame. A run without a budget begins a new frame whenever

@@ -1,8 +1,9 @@
 //! Many threads at a time.
 
-use super::convert::{read_options, status};
+use super::convert::status;
 use super::runtime::choose;
 use super::thread::{weft_fn, weft_spawn_options, weft_thread};
+use super::versioned::read_options;
 use crate::scheduler::{Carrier, Launch};
 use crate::scope;
 use crate::sys::{Errno, Result};
@@ -56,7 +57,7 @@ pub unsafe extern "C" fn weft_parallel_for_with(
             scope::parallel_for(&runtime.scheduler, begin..end, grain, body, model)
         }
     };
-    call().unwrap_or_else(|error| -error.0)
+    call().unwrap_or_else(Errno::code)
 }
 
 /// Starts `count` threads, or on failure none. Thread i runs `entry((char *)args + i * stride)`, and its handle is

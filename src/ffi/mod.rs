@@ -29,8 +29,10 @@ mod scope;
 mod select;
 mod socket;
 mod stack;
+mod text;
 mod thread;
 mod version;
+mod versioned;
 
 pub(crate) use convert::{status, store};
 pub(crate) use descriptor::{WEFT_READABLE, weft_wait_fd};

@@ -1,7 +1,8 @@
 //! Runtimes.
 
 use super::carriers::{outfit_from, weft_carrier_options};
-use super::convert::{Versioned, object, read_options, status, write_versioned};
+use super::convert::{object, place, status};
+use super::versioned::{Versioned, read_options, write_versioned};
 use crate::context;
 use crate::runtime::{self, Config, HostedConfig, MOST_CARRIERS, MOST_SPARES, Runtime, Time};
 use crate::scheduler::Carrier;
@@ -113,6 +114,14 @@ pub(crate) unsafe fn choose(named: *const weft_runtime, here: Option<&Carrier>) 
     }
 }
 
+/// # Safety
+/// `runtime` is null, or has not been freed.
+pub(super) unsafe fn usable(runtime: *mut weft_runtime) -> Result<&'static Runtime> {
+    // SAFETY: the caller's promise.
+    let runtime = unsafe { object(runtime.cast::<Runtime>()) }?;
+    runtime.check_usable().map(|()| runtime)
+}
+
 fn hosted_config_from(options: &weft_runtime_options) -> Result<Option<HostedConfig>> {
     let time = match options.flags {
         flags if flags & WEFT_RUNTIME_MANUAL_TIME != 0 => Time::Manual,
@@ -167,9 +176,7 @@ pub unsafe extern "C" fn weft_runtime_new(
 ) -> c_int {
     // SAFETY: the header's rules.
     status(|| unsafe {
-        if out.is_null() {
-            return Err(Errno::INVAL);
-        }
+        let out = place(out)?;
         let runtime = Runtime::new(&config_from(&read_options(options)?)?)?;
         out.write(ptr::from_ref(runtime).cast_mut().cast());
         Ok(())
@@ -185,11 +192,7 @@ pub unsafe extern "C" fn weft_runtime_new(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn weft_runtime_free(runtime: *mut weft_runtime, timeout_ns: i64) -> c_int {
     // SAFETY: the header's rules. C has no pointer to the default runtime.
-    status(|| unsafe {
-        let runtime = object(runtime.cast::<Runtime>())?;
-        runtime.check_usable()?;
-        runtime.free(Timeout::new(timeout_ns)?)
-    })
+    status(|| unsafe { usable(runtime)?.free(Timeout::new(timeout_ns)?) })
 }
 
 /// Reads the counters of `runtime`. NULL means the caller's own, or else the default one.

@@ -1,8 +1,9 @@
 //! Scopes.
 
-use super::convert::{Versioned, object, read_options, status, store, text};
+use super::convert::{object, place, status, store, text};
 use super::runtime::{choose, weft_runtime};
 use super::thread::{WEFT_FOREVER, WEFT_NAME_MAX, weft_spawn_options, weft_thread};
+use super::versioned::{Versioned, read_options};
 use crate::scope::{self, Config, Policy, Scope};
 use crate::sys::{Errno, Result, clock::NEVER};
 use crate::wait::{Caller, Timeout};
@@ -89,9 +90,7 @@ pub unsafe extern "C" fn weft_scope_open(
 ) -> c_int {
     // SAFETY: the header's rules.
     status(|| unsafe {
-        if out.is_null() {
-            return Err(Errno::INVAL);
-        }
+        let out = place(out)?;
         let (options, caller) = (read_options(options)?, Caller::current());
         let config = config_from(&options)?;
         let scope = Scope::open(&caller, &choose(options.runtime, caller.carrier())?.scheduler, &config)?;
@@ -209,5 +208,5 @@ pub unsafe extern "C" fn weft_scope_join(
 pub unsafe extern "C" fn weft_scope_close(scope: *mut weft_scope) -> c_int {
     // SAFETY: the header's rules.
     unsafe { usable(scope).and_then(|scope| Scope::close(scope, &mut Caller::current())) }
-        .unwrap_or_else(|error| -error.0)
+        .unwrap_or_else(Errno::code)
 }

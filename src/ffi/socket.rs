@@ -1,9 +1,10 @@
 //! Sockets.
 
 use super::address::weft_address;
-use super::convert::{array, array_mut, count, object, status, store, text};
+use super::convert::{array, array_mut, count, object, place, status, store, text};
 use super::descriptor::{descriptor, interest};
-use crate::io::{Socket, descriptors::collect};
+use crate::base::try_collect;
+use crate::io::Socket;
 use crate::sys::net::{self, Address, Transport};
 use crate::sys::{Errno, Result};
 use crate::wait::Timeout;
@@ -26,12 +27,11 @@ pub struct weft_buffer {
 /// # Safety
 /// `out` is null or writable.
 unsafe fn make(out: *mut weft_socket, open: impl FnOnce() -> Result<Socket>) -> c_int {
+    // SAFETY: the caller's promise.
+    let out = unsafe { place(out) };
     status(|| {
-        if out.is_null() {
-            return Err(Errno::INVAL);
-        }
-        // SAFETY: the caller's promise.
-        open().map(|socket| unsafe { store(out, socket.0) })
+        out?.write(open()?.0);
+        Ok(())
     })
 }
 
@@ -129,7 +129,7 @@ pub unsafe extern "C" fn weft_socket_pair(out: *mut weft_socket) -> c_int {
     status(|| {
         // SAFETY: the header's rules.
         let places = unsafe { array_mut(out, 2) }?;
-        places.iter_mut().zip(Socket::pair()?).for_each(|(place, socket)| _ = place.write(socket.0));
+        places.write_copy_of_slice(&Socket::pair()?.map(|socket| socket.0));
         Ok(())
     })
 }
@@ -221,7 +221,7 @@ pub unsafe extern "C" fn weft_socket_writev(
         // SAFETY: the header's rules.
         let mut slices = unsafe {
             let slice = |buffer: &weft_buffer| array(buffer.data.cast(), buffer.len).and_then(net::buffer);
-            collect(array(buffers, buffer_count)?.iter().map(slice))
+            try_collect(array(buffers, buffer_count)?.iter().map(slice))
         }?;
         let len = slices.iter().try_fold(0, |sum, slice| isize::checked_add_unsigned(sum, slice.len()));
         Socket(socket).write_vectored(

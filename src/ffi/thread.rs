@@ -1,7 +1,9 @@
 //! Threads and time.
 
-use super::convert::{Text, Versioned, read_options, status, store, text};
+use super::convert::{status, store, text};
 use super::runtime::{choose, weft_runtime};
+use super::text::Text;
+use super::versioned::{Versioned, read_options};
 use crate::base::try_box;
 use crate::context::SizeClass;
 use crate::inspect;

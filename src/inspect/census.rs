@@ -4,7 +4,7 @@
 //! the kernel, and the reading is kept only if the thread has not moved.
 
 use super::{Frames, Name, Symbols, describe::State, with_name};
-use crate::base::Global;
+use crate::base::{Alone, Global};
 use crate::scheduler::Scheduler;
 use crate::scope::Scope;
 use crate::sys::atomic::Relaxed;
@@ -214,9 +214,6 @@ fn still_holds(cycle: &[u64]) -> bool {
     })
 }
 
-/// # Safety
-/// As for [`Global::reset`].
-pub(super) unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe { SCHEDULERS.reset(Vec::new()) }
+pub(super) fn reset_after_fork(alone: &Alone) {
+    SCHEDULERS.reset(Vec::new(), alone);
 }

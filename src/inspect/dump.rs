@@ -1,10 +1,10 @@
 //! A [`Census`] as text or JSON, on a call or on a signal.
 
 use super::census::Census;
-use crate::base::{Global, Signal};
+use crate::base::{Alone, Global, Signal};
 use crate::scheduler::{Carrier, Region};
 use crate::sys::unwind::Registers;
-use crate::sys::{Result, keeping_errno, os_thread, process::print_text, sanitizer, signal};
+use crate::sys::{Result, keeping_errno, os_thread, sanitizer, signal, stderr::print_text};
 use crate::thread::Handle;
 use std::ffi::c_int;
 use std::sync::OnceLock;
@@ -60,11 +60,8 @@ pub fn dump_on_signal(number: c_int) -> Result {
     signal::handle(number, ask)
 }
 
-/// # Safety
-/// As for [`Global::reset`].
-pub(super) unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe { HAS_LISTENER.reset(false) };
+pub(super) fn reset_after_fork(alone: &Alone) {
+    HAS_LISTENER.reset(false, alone);
     // This undoes the sleep of a listener that is gone.
     WANTED.get().map(|wanted| wanted.wait(0));
 }

@@ -16,13 +16,10 @@ pub use frames::{Frames, Symbols};
 pub use overflow::report_overflows;
 pub use roots::visit_roots;
 
-/// # Safety
-/// The caller is the only OS thread, in the child of a `fork`.
-pub unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe {
-        census::reset_after_fork();
-        dump::reset_after_fork();
-        trace::reset_after_fork();
-    }
+use crate::base::Alone;
+
+pub fn reset_after_fork(alone: &Alone) {
+    census::reset_after_fork(alone);
+    dump::reset_after_fork(alone);
+    trace::reset_after_fork(alone);
 }

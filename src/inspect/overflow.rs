@@ -2,7 +2,7 @@
 
 use super::Label;
 use crate::scheduler::Carrier;
-use crate::sys::{fault, process::print_line};
+use crate::sys::{fault, stderr::print_line};
 use crate::thread::Extras;
 
 pub fn report_overflows() {

@@ -35,7 +35,7 @@ impl Display for Line<'_> {
 impl Display for Census {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let by_id: HashMap<_, _> = self.threads.iter().map(|entry| (entry.id, entry)).collect();
-        writeln!(out, "{}", Threads(self.threads.len()))?;
+        writeln!(out, "{}", threads(self.threads.len()))?;
         for cycle in &self.cycles {
             writeln!(out, "\ndeadlock: each of these waits for the next, and the last for the first")?;
             cycle.iter().try_for_each(|id| writeln!(out, "  {}", Line(by_id[id], &by_id)))?;
@@ -51,8 +51,8 @@ impl Display for Census {
         for group in groups {
             let frames = group[0].stack.map(|index| &self.stacks[index]);
             match frames {
-                Some(frames) => write!(out, "\n{} with this stack\n{frames}", Threads(group.len())),
-                None => writeln!(out, "\n{} with no stack to show", Threads(group.len())),
+                Some(frames) => write!(out, "\n{} with this stack\n{frames}", threads(group.len())),
+                None => writeln!(out, "\n{} with no stack to show", threads(group.len())),
             }?;
             group.iter().try_for_each(|entry| writeln!(out, "  {}", Line(entry, &by_id)))?;
         }
@@ -108,10 +108,6 @@ impl Census {
     }
 }
 
-struct Threads(usize);
-
-impl Display for Threads {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        write!(out, "{} thread{}", self.0, if self.0 == 1 { "" } else { "s" })
-    }
+fn threads(count: usize) -> impl Display {
+    fmt::from_fn(move |out| write!(out, "{count} thread{}", if count == 1 { "" } else { "s" }))
 }

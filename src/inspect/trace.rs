@@ -4,9 +4,10 @@
 //! trace of a process that was killed still opens.
 
 use super::{Name, with_name};
-use crate::base::Global;
+use crate::base::{Alone, Global};
 use crate::scheduler::{Carrier, Passage};
-use crate::sys::process::{at_exit, print_line};
+use crate::sys::process::at_exit;
+use crate::sys::stderr::print_line;
 use crate::sys::{clock, sanitizer};
 use crate::thread::Thread;
 use serde_json::{Value, json};
@@ -136,10 +137,6 @@ impl Trace {
 }
 
 /// The child of a `fork` leaves its parent's trace alone.
-///
-/// # Safety
-/// As for [`Global::reset`].
-pub(super) unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe { STATE.reset(if OPENED.load(Relaxed) { State::Closed } else { State::Unopened }) }
+pub(super) fn reset_after_fork(alone: &Alone) {
+    STATE.reset(if OPENED.load(Relaxed) { State::Closed } else { State::Unopened }, alone);
 }

@@ -3,8 +3,9 @@
 //! Each number has one source for good, whatever file it stands for. So a registration can stay from one wait to
 //! the next, and the worst that an earlier file of that number can cause is a wake-up too many.
 
-use super::descriptors::{self, Request, collect};
+use super::descriptors::{self, Request};
 use super::{budget::Budget, close_source, open_source};
+use crate::base::{Alone, Lasting, try_array, try_collect};
 use crate::driver::{Kind, Visit, sources};
 use crate::scheduler::{self, Carrier};
 use crate::sys::net::Descriptor;
@@ -13,15 +14,13 @@ use crate::sys::{Errno, Result};
 use crate::thread::{Batch, Reason};
 use crate::wait::Timeout;
 use smallvec::SmallVec;
-use std::ptr::null_mut;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicPtr, AtomicU64};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 const PER_CHUNK: usize = 1 << 13;
 type Chunk = [AtomicU64; PER_CHUNK];
 
 /// By descriptor, the key of its source, or 0.
-static KEYS: [AtomicPtr<Chunk>; 2048] = [const { AtomicPtr::new(null_mut()) }; 2048];
+static KEYS: [Lasting<Chunk>; 2048] = [const { Lasting::new() }; 2048];
 
 /// What the caller waits for, and the [`mark`] that it took before its last attempt.
 #[derive(Clone, Copy)]
@@ -32,18 +31,13 @@ pub struct Wish {
 }
 
 fn slot(descriptor: Descriptor) -> Option<&'static AtomicU64> {
-    // SAFETY: a place is null or holds a whole chunk, which is never freed.
-    let chunk = unsafe { KEYS.get(descriptor as usize / PER_CHUNK)?.load(SeqCst).as_ref() }?;
-    Some(&chunk[descriptor as usize % PER_CHUNK])
+    Some(&KEYS.get(descriptor as usize / PER_CHUNK)?.get()?[descriptor as usize % PER_CHUNK])
 }
 
 fn key(descriptor: Descriptor) -> Result<u64> {
     let place = KEYS.get(descriptor as usize / PER_CHUNK).ok_or(Errno::BADF)?;
-    if place.load(SeqCst).is_null() {
-        let chunk = collect((0..PER_CHUNK).map(|_| Ok(AtomicU64::new(0))))?;
-        if place.compare_exchange(null_mut(), chunk.as_ptr().cast_mut().cast(), SeqCst, SeqCst).is_ok() {
-            std::mem::forget(chunk);
-        }
+    if place.get().is_none() {
+        place.offer(try_array(AtomicU64::default)?);
     }
     let slot = slot(descriptor).ok_or(Errno::BADF)?;
     if slot.load(SeqCst) == 0 {
@@ -92,7 +86,7 @@ pub fn wait(wishes: impl ExactSizeIterator<Item = Result<Wish>> + Clone, timeout
         Err(Errno::EXIST) => {
             let request =
                 |Wish { descriptor, interest, .. }| Request { descriptor, interest, ready: Interest::NONE };
-            descriptors::wait(&mut collect(wishes.map(|wish| wish.map(request)))?, timeout).map(drop)
+            descriptors::wait(&mut try_collect(wishes.map(|wish| wish.map(request)))?, timeout).map(drop)
         }
         Ok(()) if budget.is_spent() => Err(Errno::TIMEDOUT),
         result => result,
@@ -100,8 +94,6 @@ pub fn wait(wishes: impl ExactSizeIterator<Item = Result<Wish>> + Clone, timeout
 }
 
 /// The sources that the keys refer to are gone.
-pub(super) fn reset_after_fork() {
-    KEYS.iter()
-        .filter(|place| !place.load(Relaxed).is_null())
-        .for_each(|place| place.store(null_mut(), Relaxed));
+pub(super) fn reset_after_fork(alone: &Alone) {
+    KEYS.iter().for_each(|place| place.reset(alone));
 }

@@ -1,6 +1,7 @@
 //! Files. The kernel has no readiness for them, so a thread that can park has a helper make each call.
 
 use super::helpers;
+use crate::base::try_copy;
 use crate::sys::net::Descriptor;
 use crate::sys::{Result, file};
 use crate::thread::Reason;
@@ -39,13 +40,7 @@ pub fn write_at(file: Descriptor, bytes: &'static [u8], offset: u64) -> Result<u
 
 /// A copy of a buffer that a compact caller has on its stack.
 fn copy_for_helper<T: Copy>(buffer: &[T]) -> Result<Option<Vec<T>>> {
-    if !Caller::current().thread().would_lose(buffer.as_ptr()) {
-        return Ok(None);
-    }
-    let mut copy = Vec::new();
-    copy.try_reserve_exact(buffer.len())?;
-    copy.extend_from_slice(buffer);
-    Ok(Some(copy))
+    Caller::current().thread().would_lose(buffer.as_ptr()).then(|| try_copy(buffer)).transpose()
 }
 
 /// `step` is told how much is done. An error after the first byte gives that count instead.

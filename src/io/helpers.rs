@@ -1,6 +1,6 @@
 //! The process's pool of *helpers*: OS threads that make blocking calls while the callers park.
 
-use crate::base::{Global, Signal};
+use crate::base::{Alone, Global, Signal};
 use crate::scheduler::{self, Errand, Place};
 use crate::sys::clock::{self, NEVER, SECOND};
 use crate::sys::{Errno, Result, atomic::Mutex, os_thread, sanitizer};
@@ -104,7 +104,7 @@ pub(super) fn run_within<T: Send + 'static>(
 }
 
 fn submit(task: Arc<dyn Task>) -> Result {
-    super::watch_for_forks();
+    super::ON_FORK.install();
     let mut pool = POOL.lock();
     pool.queue.try_reserve(1)?;
     let idle = pool.idle.pop();
@@ -155,9 +155,6 @@ fn serve() {
     }
 }
 
-/// # Safety
-/// As for [`Global::reset`].
-pub(super) unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe { POOL.reset(Pool::new()) }
+pub(super) fn reset_after_fork(alone: &Alone) {
+    POOL.reset(Pool::new(), alone);
 }

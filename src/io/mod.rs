@@ -12,13 +12,13 @@ mod socket;
 
 pub use socket::Socket;
 
+use crate::base::{Alone, ForkHandler};
 use crate::driver::{Kind, sources};
 use crate::scheduler::{self, Carrier};
-use crate::sys::{Result, net::Descriptor, process};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use crate::sys::{Result, net::Descriptor};
 
 fn open_source(descriptor: Descriptor, kind: Kind) -> Result<u64> {
-    watch_for_forks();
+    ON_FORK.install();
     sources::open(descriptor, kind)
 }
 
@@ -27,17 +27,12 @@ fn close_source(key: u64) -> Result<Descriptor> {
 }
 
 /// A program can use sockets and helpers without ever starting a runtime, so this layer watches for itself.
-fn watch_for_forks() {
-    unsafe extern "C" fn start_over() {
-        // SAFETY: this is the child's only OS thread, and it is in `fork`, not in weft.
-        unsafe {
-            sources::reset_after_fork();
-            helpers::reset_after_fork();
-        }
-        edges::reset_after_fork();
-    }
-    static WATCHING: AtomicBool = AtomicBool::new(false);
-    if !WATCHING.load(Relaxed) && !WATCHING.swap(true, Relaxed) {
-        process::on_fork_in_child(start_over);
-    }
+static ON_FORK: ForkHandler = ForkHandler::new(start_over);
+
+unsafe extern "C" fn start_over() {
+    // SAFETY: only `ON_FORK` calls this.
+    let alone = &unsafe { Alone::new() };
+    sources::reset_after_fork(alone);
+    helpers::reset_after_fork(alone);
+    edges::reset_after_fork(alone);
 }

@@ -1,7 +1,7 @@
 //! A runtime's settings, and those that the environment gives.
 
 use crate::inspect;
-use crate::sys::{Errno, Result, clock::MILLISECOND, process::print_line, signal};
+use crate::sys::{Errno, Result, clock::MILLISECOND, signal, stderr::print_line};
 use crate::watchdog::Trace;
 use std::collections::BTreeSet;
 

@@ -10,7 +10,7 @@ pub use hosted::{HostedConfig, Time};
 pub use overrun::{Listener, Overrun};
 pub use process::{default, is_default, leave_faults_to_host};
 
-use crate::base::try_box;
+use crate::base::{Generation, try_box};
 use crate::scheduler::{self, Scheduler};
 use crate::sys::clock::{self, MICROSECOND, MILLISECOND, SECOND};
 use crate::sys::{Errno, Result, os_thread};
@@ -30,8 +30,7 @@ pub struct Runtime {
     pub watchdog: Watchdog,
     watchdog_thread: Mutex<Option<os_thread::JoinHandle>>,
     hosting: Option<hosted::Hosting>,
-    /// Tells whether it was made before a `fork`.
-    generation: u32,
+    generation: Generation,
 }
 
 impl Runtime {
@@ -44,8 +43,9 @@ impl Runtime {
         if let Some(HostedConfig { seed, time }) = config.hosted {
             scheduler = scheduler.hosted(seed, time != Time::Real);
         }
+        process::prepare();
         let runtime: &'static Self = Box::leak(try_box(Self {
-            generation: process::prepare(),
+            generation: Generation::current(),
             scheduler,
             watchdog: Watchdog::new(config.trace, config.pin_threshold),
             watchdog_thread: Mutex::new(None),
@@ -76,7 +76,7 @@ impl Runtime {
     /// Fails in the child of a `fork`, where the runtime has no carriers.
     #[inline]
     pub fn check_usable(&self) -> Result {
-        if self.generation == process::generation() { Ok(()) } else { Err(Errno::INVAL) }
+        self.generation.check()
     }
 
     /// Cancels its threads, waits for them and for its jobs, and frees it.

@@ -2,7 +2,7 @@
 
 use crate::inspect::Label;
 use crate::sys::atomic::{AtomicU64, Mutex, Relaxed};
-use crate::sys::{clock::MICROSECOND, process::print_line};
+use crate::sys::{clock::MICROSECOND, stderr::print_line};
 use crate::thread::{Extras, Handle, Thread, flag};
 use smallvec::SmallVec;
 use std::{ffi::CStr, sync::Arc};

@@ -1,6 +1,6 @@
 //! The parts of a carrier that others may touch after its runtime has been freed.
 
-use crate::base::{Global, Signal, Token, try_box};
+use crate::base::{Alone, Global, Signal, Token, try_box};
 use crate::sys::Result;
 use crossbeam_utils::CachePadded;
 
@@ -39,9 +39,6 @@ impl Drop for Anchor {
     }
 }
 
-/// # Safety
-/// As for [`Global::reset`].
-pub unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe { UNUSED.reset(Vec::new()) }
+pub fn reset_after_fork(alone: &Alone) {
+    UNUSED.reset(Vec::new(), alone);
 }

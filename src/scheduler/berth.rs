@@ -4,14 +4,14 @@
 //! their addresses. One carrier at a time *holds* a berth, to run a tenant or to move its frames. A tenant whose
 //! turn comes meanwhile is *deferred*, and is made ready again by whoever lets go.
 
-use crate::base::try_box;
+use crate::base::{Alone, Lasting, try_box, try_vec};
 use crate::context::{self, Patterns, SizeClass, Stack};
 use crate::sys::Result;
 use crate::sys::atomic::{AtomicU32, Mutex};
 use crate::thread::{Batch, Thread};
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
-use std::{cell::Cell, ptr};
+use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// Of each size. A thread knows its berth by one byte.
 const MOST_BERTHS: usize = 256;
@@ -78,8 +78,7 @@ pub struct Berths {
     tenants: [AtomicUsize; MOST_BERTHS],
 }
 
-static BY_CLASS: [AtomicPtr<Berths>; SizeClass::COUNT] =
-    [const { AtomicPtr::new(ptr::null_mut()) }; SizeClass::COUNT];
+static BY_CLASS: [Lasting<Berths>; SizeClass::COUNT] = [const { Lasting::new() }; SizeClass::COUNT];
 
 /// Where one carrier has put its last new tenant, and how many more may follow.
 #[derive(Default)]
@@ -90,8 +89,7 @@ pub struct Run {
 
 impl Berths {
     fn find(class: SizeClass) -> Option<&'static Self> {
-        // SAFETY: they are never freed. Acquire pairs with the exchange in `provide`.
-        unsafe { BY_CLASS[class.index()].load(Acquire).as_ref() }
+        BY_CLASS[class.index()].get()
     }
 
     /// Makes sure that a compact thread of this size can run.
@@ -99,16 +97,12 @@ impl Berths {
         if Self::find(class).is_some() {
             return Ok(());
         }
-        let (mut all, count) = (Vec::new(), (MOST_ADDRESS_SPACE / class.bytes()).min(MOST_BERTHS));
-        all.try_reserve_exact(count)?;
-        all.resize_with(count, Berth::new);
+        let count = (MOST_ADDRESS_SPACE / class.bytes()).min(MOST_BERTHS);
+        let all = try_vec(count, Berth::new)?;
         let berths = try_box(Self { class, all, tenants: [const { AtomicUsize::new(0) }; MOST_BERTHS] })?;
         context::reserve_all(class, count)?;
-        let berths = Box::into_raw(berths);
-        if BY_CLASS[class.index()].compare_exchange(ptr::null_mut(), berths, AcqRel, Acquire).is_err() {
+        if !BY_CLASS[class.index()].offer(berths) {
             context::unreserve(class, count);
-            // SAFETY: nobody else has seen it.
-            drop(unsafe { Box::from_raw(berths) });
         }
         Ok(())
     }
@@ -173,6 +167,6 @@ impl Berths {
     }
 }
 
-pub fn reset_after_fork() {
-    BY_CLASS.iter().for_each(|berths| berths.store(ptr::null_mut(), Relaxed));
+pub fn reset_after_fork(alone: &Alone) {
+    BY_CLASS.iter().for_each(|berths| berths.reset(alone));
 }

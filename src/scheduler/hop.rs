@@ -4,7 +4,7 @@
 //! Each other runtime counts it as spawned when it comes, and as ended when it goes.
 
 use super::{Carrier, Scheduler};
-use crate::base::try_box;
+
 use crate::sys::atomic::{Relaxed, SeqCst, bump};
 use crate::sys::{Errno, Result};
 use crate::thread::{Batch, Extras, Thread, flag};
@@ -47,16 +47,13 @@ impl Carrier {
             return Err(Errno::PERM);
         }
         // SAFETY: this is the thread itself.
-        let extras = || unsafe { thread.extras() };
-        let origin = extras().and_then(origin_in).unwrap_or(source);
+        let origin = unsafe { thread.extras() }.and_then(origin_in).unwrap_or(source);
         let returns = ptr::eq(origin, target);
         if !returns && target.closing.load(SeqCst) {
             return Err(Errno::SHUTDOWN);
         }
-        if extras().is_none() {
-            thread.set_extras(try_box(Extras::default())?);
-        }
-        let note = &extras().expect("they were just made").origin;
+        // SAFETY: as above.
+        let note = &unsafe { thread.ensure_extras() }?.origin;
         if ptr::eq(source, origin) {
             origin.away.fetch_add(1, SeqCst);
             note.store(origin.erased(), SeqCst);

@@ -19,8 +19,9 @@
 
 mod alarm;
 mod anchor;
-mod batch;
 pub mod berth;
+mod caps;
+mod careful;
 mod carrier;
 mod compact;
 mod crew;
@@ -40,10 +41,12 @@ pub mod roster;
 mod search;
 mod settings;
 mod spawn;
+mod switch_hooks;
 mod theft;
 mod time;
 mod upkeep;
 
+pub use caps::Caps;
 pub use carrier::{Carrier, Counters};
 pub use hosted::{Seat, Shift, is_only_host_of, needs_a_host};
 pub use observe::{Observer, Passage};
@@ -51,12 +54,12 @@ pub use outfit::Outfit;
 pub use own_stack::on_own_stack;
 pub use queue::Place;
 pub use region::{Absence, Region};
-pub use settings::{Caps, SwitchHooks};
 pub use spawn::{Launch, wake, wake_all};
+pub use switch_hooks::SwitchHooks;
 pub use time::{Errand, block_until, now};
 pub use upkeep::next_job;
 
-use crate::base::Signal;
+use crate::base::{Alone, Signal, try_collect};
 use crate::driver::{Poller, Timers};
 use crate::sys::Result;
 use crate::sys::atomic::{Acquire, AtomicBool, AtomicU64, Relaxed, SeqCst};
@@ -74,7 +77,7 @@ pub struct Scheduler {
     timers: Box<[CachePadded<Timers>]>,
     poller: OnceLock<Arc<Poller>>,
     closing: AtomicBool,
-    /// Sends every spawn the [careful way](batch).
+    /// Sends every spawn the [`careful`] way.
     needs_care: AtomicBool,
     outfit: Outfit,
     spawned_outside: CachePadded<AtomicU64>,
@@ -90,11 +93,7 @@ pub struct Scheduler {
 impl Scheduler {
     pub fn new(carriers: usize, max_spares: usize) -> Result<Self> {
         let watchdog = Anchor::new()?;
-        let mut timers = Vec::new();
-        timers.try_reserve_exact(carriers)?;
-        for _ in 0..carriers {
-            timers.push(CachePadded::new(Timers::new()?));
-        }
+        let timers = try_collect((0..carriers).map(|_| Timers::new().map(CachePadded::new)))?;
         Ok(Self {
             roster: Roster::new(carriers, max_spares, watchdog.signal())?,
             crew: Crew::new(carriers + max_spares)?,
@@ -173,11 +172,8 @@ impl Scheduler {
     }
 }
 
-/// # Safety
-/// The caller is the only OS thread, in the child of a `fork`.
-pub unsafe fn reset_after_fork() {
-    berth::reset_after_fork();
-    Caps::reset_after_fork();
-    // SAFETY: the caller's promise.
-    unsafe { anchor::reset_after_fork() }
+pub fn reset_after_fork(alone: &Alone) {
+    berth::reset_after_fork(alone);
+    Caps::reset_after_fork(alone);
+    anchor::reset_after_fork(alone);
 }

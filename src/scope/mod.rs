@@ -21,10 +21,10 @@ pub use bindings::{bind, bound, unbind};
 pub use child::launch;
 pub use deadline::enforce_deadline;
 pub use locals::{local, set_local};
-pub use owner::{Config, reset_after_fork};
+pub use owner::Config;
 pub use parallel::parallel_for;
 
-use crate::base::{BiasedLock, List};
+use crate::base::{BiasedLock, Generation, List};
 use crate::scheduler::Scheduler;
 use crate::sys::Errno;
 use crate::thread::{Binding, Extras, Handle, Thread, Ties};
@@ -55,7 +55,7 @@ pub struct Scope {
     /// Its neighbours among the owner's open scopes, which change under the lock of the owner's extras.
     older: Cell<Option<&'static Scope>>,
     newer: Cell<Option<&'static Scope>>,
-    generation: u32,
+    generation: Generation,
 }
 
 // SAFETY: the cells are guarded as their comments say, and bindings do not change.
@@ -126,7 +126,7 @@ impl State {
 
     fn result(&self) -> c_int {
         let is_empty_race = self.policy == Policy::FirstSuccess && self.fallback == 0;
-        self.result.unwrap_or(if is_empty_race { -Errno::CHILD.0 } else { self.fallback })
+        self.result.unwrap_or(if is_empty_race { Errno::CHILD.code() } else { self.fallback })
     }
 }
 

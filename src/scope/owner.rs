@@ -1,21 +1,14 @@
 //! What only a scope's owner does: open it, join it and close it.
 
 use super::{Policy, Scope, State, deadline::Deadline, erase, ties};
-use crate::base::{BiasedLock, try_box};
+use crate::base::{BiasedLock, Generation, try_box, try_copy};
 use crate::scheduler::Scheduler;
 use crate::sys::{Errno, Result};
 use crate::thread::{Reason, Ties};
 use crate::wait::{Caller, Limit, Timeout};
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::{cell::Cell, ffi::c_int, ptr};
-
-/// Tells whether a scope was opened before a `fork` of the process.
-static GENERATION: AtomicU32 = AtomicU32::new(0);
-
-pub fn reset_after_fork() {
-    GENERATION.fetch_add(1, Relaxed);
-}
 
 pub struct Config<'a> {
     pub policy: Policy,
@@ -30,9 +23,7 @@ impl Scope {
         let owner = caller.thread();
         let ties = ties::make(owner)?;
         let (parent, shielded) = (Self::of(ties), owner.is_shielded());
-        let mut name = Vec::new();
-        name.try_reserve_exact(config.name.len())?;
-        name.extend(config.name);
+        let name = try_copy(config.name)?;
         let deadline = scheduler.adopt_deadline(caller.carrier(), config.deadline);
         let scope = try_box(Self {
             state: BiasedLock::new(State::new(config.policy, config.limit)),
@@ -46,7 +37,7 @@ impl Scope {
             deadline: Deadline::new(deadline, parent.filter(|_| !shielded)),
             older: Cell::new(Self::at(&ties.newest_open_scope)),
             newer: Cell::new(None),
-            generation: GENERATION.load(Relaxed),
+            generation: Generation::current(),
         })?;
         scope.start_keeper(caller)?;
         let scope: &'static Self = Box::leak(scope);
@@ -63,7 +54,7 @@ impl Scope {
     /// Fails in the child of a `fork`, where the scope's threads do not exist.
     #[inline]
     pub fn check_usable(&self) -> Result {
-        if self.generation == GENERATION.load(Relaxed) { Ok(()) } else { Err(Errno::INVAL) }
+        self.generation.check()
     }
 
     /// Waits until no child is left, refuses further ones, and returns the result.

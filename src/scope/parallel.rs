@@ -123,7 +123,7 @@ unsafe extern "C" fn work(shared: *mut c_void) -> c_int {
     while let Some(Range { start, end }) = piece {
         // A piece that is left undone must fail the loop, whoever has cancelled this worker.
         if let Err(error) = Caller::current().check_cancel() {
-            return -error.0;
+            return error.code();
         }
         // SAFETY: the promise made to `parallel_for`.
         let code = unsafe { (shared.body)(shared.model.argument, start, end) };

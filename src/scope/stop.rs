@@ -30,7 +30,7 @@ impl Sweep {
         }
         state.stopped = Some(reason);
         scope.is_stopped.store(true, Relaxed);
-        for ties in iter::successors(state.children.front(), |ties| state.children.after(ties)) {
+        for ties in state.children.iter() {
             let child = ties.thread.get().expect("a child has a thread");
             let handle = child.handle();
             // A child is listed an instant before its handle becomes valid.
@@ -48,7 +48,7 @@ impl Sweep {
         thread.with_extras(owner, |extras| {
             let newest = extras.and_then(|extras| Scope::at(&extras.ties.newest_open_scope));
             for scope in iter::successors(newest, |scope| scope.older.get()).filter(|scope| !scope.shielded) {
-                scope.state.with(None, |state| self.stop(scope, state, -Errno::CANCELED.0));
+                scope.state.with(None, |state| self.stop(scope, state, Errno::CANCELED.code()));
             }
         });
     }
@@ -76,7 +76,7 @@ impl Scope {
     /// Cancels its children, present and future. `reason` becomes the result, unless there is one already.
     pub fn stop(&self, reason: Errno) {
         let mut sweep = Sweep::default();
-        self.state.with(None, |state| sweep.stop(self, state, -reason.0));
+        self.state.with(None, |state| sweep.stop(self, state, reason.code()));
         sweep.finish();
     }
 }

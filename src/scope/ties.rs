@@ -1,9 +1,9 @@
 //! Giving a thread its ties, and undoing them when it ends.
 
 use super::{bindings, locals, owner, stop};
-use crate::base::try_box;
+
 use crate::sys::{Result, os_thread::AtExit};
-use crate::thread::{Extras, Hooks, Thread, Ties};
+use crate::thread::{Hooks, Thread, Ties};
 use std::{ffi::c_void, ptr};
 
 static HOOKS: Hooks = Hooks { ending: undo, cancelled: stop::stop_below };
@@ -24,10 +24,8 @@ pub(super) fn make(own: &'static Thread) -> Result<&'static Ties> {
         if own.live_handle().is_none() {
             OS_THREAD_EXIT.request(ptr::from_ref(own).cast())?;
         }
-        if find(own).is_none() {
-            own.set_extras(try_box(Extras::default())?);
-        }
-        let ties = find(own).expect("the thread has extras");
+        // SAFETY: this is the thread itself.
+        let ties = &unsafe { own.ensure_extras() }?.ties;
         own.lock_extras(|| ties.hooks.set(Some(&HOOKS)));
         Ok(ties)
     }

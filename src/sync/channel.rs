@@ -113,7 +113,7 @@ impl State {
                 Step::Blocked => return Ok(false),
                 Step::Closed => return Err(Errno::PIPE),
                 Step::Stale => self.line(side.other()).drop_front(wakes),
-                Step::Resize if side == Side::Send => self.ring.grow()?,
+                Step::Resize if side == Side::Send => self.ring.grow(size)?,
                 Step::Resize => {
                     // SAFETY: as above, and there is one item.
                     unsafe { self.ring.pop(item, size) };

@@ -11,7 +11,6 @@ pub const WORD: usize = size_of::<u64>();
 pub struct Ring {
     /// Its length is a whole number of items.
     bytes: Vec<MaybeUninit<u8>>,
-    item_size: usize,
     /// Offsets of the oldest item and of the next free place.
     head: usize,
     tail: usize,
@@ -34,7 +33,7 @@ impl Ring {
         bytes.try_reserve_exact(size)?;
         // SAFETY: the room was reserved, and the elements need no value.
         unsafe { bytes.set_len(size) };
-        Ok(Self { bytes, item_size, head: 0, tail: 0, len: 0, capacity })
+        Ok(Self { bytes, head: 0, tail: 0, len: 0, capacity })
     }
 
     #[inline(always)]
@@ -49,9 +48,9 @@ impl Ring {
 
     /// Doubles the capacity of a full ring.
     #[cold]
-    pub fn grow(&mut self) -> Result {
+    pub fn grow(&mut self, item_size: usize) -> Result {
         let capacity = self.capacity.checked_mul(2).ok_or(Errno::NOMEM)?.max(4);
-        let mut larger = Self::new(self.item_size, capacity).map_err(|_| Errno::NOMEM)?;
+        let mut larger = Self::new(item_size, capacity).map_err(|_| Errno::NOMEM)?;
         let (newer, older) = self.bytes.split_at(self.head);
         larger.bytes[..older.len()].copy_from_slice(older);
         larger.bytes[older.len()..self.bytes.len()].copy_from_slice(newer);

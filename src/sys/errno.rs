@@ -39,6 +39,12 @@ impl Errno {
     /// The one error that is not the system's. It lies above all of those.
     pub const LOOKUP: Self = Self(4096);
 
+    /// As C gets it.
+    #[inline(always)]
+    pub const fn code(self) -> c_int {
+        -self.0
+    }
+
     /// What it means when weft returns it.
     pub fn text(self) -> &'static CStr {
         match self {

@@ -12,15 +12,16 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-#[cfg(target_os = "linux")]
-use linux as os;
-#[cfg(target_os = "macos")]
-use macos as os;
-#[cfg(windows)]
-use windows as os;
+cfg_select! {
+    target_os = "linux" => { use linux as os; }
+    target_os = "macos" => { use macos as os; }
+    windows => { use windows as os; }
+}
 
+mod address;
 pub mod atomic;
 pub mod barrier;
+pub mod bell;
 pub mod clock;
 pub mod cpu;
 mod errno;
@@ -28,14 +29,16 @@ pub mod futex;
 pub mod memory;
 pub mod net;
 pub mod os_thread;
+pub mod peek;
 pub mod poll;
-pub mod process;
 mod queue;
 pub mod sanitizer;
+pub mod stderr;
 pub mod tls;
 #[cfg(target_os = "linux")]
 mod unhooked;
 pub mod unwind;
+pub mod valgrind;
 
 pub use errno::{Errno, Result, errno_location, keeping_errno};
-pub use os::{beacon, exceptions, fault, file, library, peek, signal, stack};
+pub use os::{beacon, exceptions, fault, file, library, process, signal, stack};

@@ -1,7 +1,7 @@
 //! Starting OS threads, and looking at one from another without disturbing it.
 
 use super::os::os_thread::current_id;
-pub use super::os::os_thread::{AtExit, OsThread, SignalMask, block_signals, keep_to, own_name, stack_range};
+pub use super::os::os_thread::{AtExit, SignalMask, block_signals, keep_to, own_name, stack_range};
 pub use super::os::spawn::JoinHandle;
 use super::os::spawn::spawn;
 use super::{Errno, Result, sanitizer};
@@ -48,7 +48,19 @@ impl Drop for HeldUp {
     }
 }
 
+/// An OS thread of this process. The back end adds what the kernel tells of it, which is `None` once it has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct OsThread(i32);
+
 impl OsThread {
+    pub fn current() -> Self {
+        Self(current_id())
+    }
+
+    pub fn id(self) -> i32 {
+        self.0
+    }
+
     /// Whether it has a CPU or waits for one, rather than for an event. Being [`HeldUp`] is waiting for one.
     pub fn is_runnable(self) -> Option<bool> {
         let is_held_up = || HeldUp::mark(self.id()).load(Relaxed) == self.id();

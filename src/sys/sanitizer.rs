@@ -1,9 +1,8 @@
-//! Telling the sanitizers and Valgrind about stacks and synchronization that they cannot see.
+//! Telling the sanitizers about stacks and synchronization that they cannot see.
 //!
 //! Their entry points are weak references, which are null in a program that was built without them. So one build
 //! of weft serves both.
 
-use super::{cpu::ask_valgrind, memory::Pages};
 use std::ffi::{c_char, c_int, c_uint};
 use std::{cell::Cell, ops::Range};
 
@@ -216,29 +215,4 @@ pub unsafe fn renew_stack(stack: Range<usize>) {
         // SAFETY: the caller's promise.
         unseen(|| unsafe { map_anew(stack) });
     }
-}
-
-/// A range that Valgrind knows to be a stack, so that it takes a jump there for a switch and not for a large frame.
-#[derive(Clone, Copy)]
-pub struct KnownStack(u32);
-
-impl KnownStack {
-    pub fn register(pages: Pages) -> Self {
-        Self(if pages.len > 0 {
-            ask_valgrind([0x1501, pages.start, pages.end() - 1, 0, 0, 0]) as u32
-        } else {
-            0
-        })
-    }
-
-    pub fn forget(self) {
-        // 0 is the first OS thread's own stack.
-        if self.0 != 0 {
-            ask_valgrind([0x1502, self.0 as usize, 0, 0, 0, 0]);
-        }
-    }
-}
-
-pub fn is_under_valgrind() -> bool {
-    ask_valgrind([0x1001, 0, 0, 0, 0, 0]) != 0
 }

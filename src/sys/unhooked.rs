@@ -5,20 +5,6 @@
 
 use std::ffi::{c_int, c_long, c_void};
 
-#[cfg(target_arch = "x86_64")]
-macro_rules! jump {
-    () => {
-        "jmp {}"
-    };
-}
-
-#[cfg(target_arch = "aarch64")]
-macro_rules! jump {
-    () => {
-        "b {}"
-    };
-}
-
 /// Defines `weft_unhooked_NAME`, in assembly because Rust cannot give a symbol a fixed name and hide it.
 macro_rules! unhooked {
     ($($name:ident = $call:expr;)*) => {$(
@@ -28,7 +14,10 @@ macro_rules! unhooked {
             concat!(".globl weft_unhooked_", stringify!($name)),
             concat!(".hidden weft_unhooked_", stringify!($name)),
             concat!("weft_unhooked_", stringify!($name), ":"),
-            jump!(),
+            #[cfg(target_arch = "x86_64")]
+            "jmp {}",
+            #[cfg(target_arch = "aarch64")]
+            "b {}",
             ".popsection",
             sym $call,
         );

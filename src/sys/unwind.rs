@@ -160,11 +160,8 @@ impl Unwinder {
     }
 
     fn may_have_called(&mut self, return_address: usize, function: usize) -> bool {
-        let mut code = [0; 7];
-        if !self.knows(return_address) || peek::read(return_address - code.len(), &mut code) < code.len() {
-            return false;
-        }
-        match cpu::last_call(code) {
+        let code = self.knows(return_address).then(|| peek::array(return_address - 7)).flatten();
+        match code.and_then(cpu::last_call) {
             Some(Call::Direct(distance)) => {
                 let target = return_address.wrapping_add_signed(distance);
                 let same_image =

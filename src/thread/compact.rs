@@ -3,8 +3,8 @@
 //! While its frames are away, `context` holds the address of their [`Image`], with [`AWAY`] set. That changes back
 //! under the lock of its extras, so that an outsider can read the image.
 
-use super::{Extras, Thread, flag};
-use crate::base::try_box;
+use super::{Thread, flag};
+use crate::base::try_vec;
 use crate::context::{Context, Image};
 use crate::sys::atomic::{Acquire, Release};
 use crate::sys::{Errno, Result};
@@ -80,21 +80,12 @@ impl Transit {
         let mut words = Vec::new();
         if bytes > WORD {
             let len = 1 + bytes.div_ceil(WORD);
-            words.try_reserve_exact(len)?;
-            words.resize(len, 0);
+            words = try_vec(len, || 0)?;
             words[0] = len;
-            // SAFETY: this is the thread itself.
-            if unsafe { thread.extras() }.is_none() {
-                thread.set_extras(try_box(Extras::default())?);
-            }
-            Self::show(thread, words.as_mut_ptr());
+            // SAFETY: this is the thread itself. Release pairs with the Acquire in `words_at`.
+            unsafe { thread.ensure_extras() }?.transit.store(words.as_mut_ptr(), Release);
         }
         Ok(Self { thread, words })
-    }
-
-    fn show(thread: &Thread, words: *mut usize) {
-        // SAFETY: this is the thread itself. Release pairs with the Acquire in `words_at`.
-        unsafe { thread.extras() }.inspect(|extras| extras.transit.store(words, Release));
     }
 
     pub fn start(&mut self) -> *mut u8 {
@@ -116,7 +107,8 @@ impl Transit {
 impl Drop for Transit {
     fn drop(&mut self) {
         if !self.words.is_empty() {
-            Self::show(self.thread, ptr::null_mut());
+            // SAFETY: this is the thread itself.
+            unsafe { self.thread.extras() }.inspect(|extras| extras.transit.store(ptr::null_mut(), Release));
         }
     }
 }

@@ -1,7 +1,8 @@
 //! What only some threads have, kept outside the control block so that the rest do not pay for it.
 
 use super::{Handle, Thread, Ties};
-use crate::sys::atomic::spin_until;
+use crate::base::try_box;
+use crate::sys::{Result, atomic::spin_until};
 use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr};
@@ -19,8 +20,8 @@ pub struct Extras {
 
 impl Extras {
     /// New ones with the same name, and the same room to add to it.
-    pub fn namesake(&self) -> crate::sys::Result<Box<Self>> {
-        let mut extras = crate::base::try_box(Self::default())?;
+    pub fn namesake(&self) -> Result<Box<Self>> {
+        let mut extras = try_box(Self::default())?;
         extras.name.try_reserve_exact(self.name.capacity())?;
         extras.name.extend(&self.name);
         Ok(extras)
@@ -74,6 +75,18 @@ impl Thread {
     pub unsafe fn extras(&self) -> Option<&Extras> {
         // SAFETY: the caller's promise.
         unsafe { self.extras.extras.load(Acquire).as_ref() }
+    }
+
+    /// [`Self::extras`], which are made if it has none.
+    ///
+    /// # Safety
+    /// The caller is the thread itself.
+    pub unsafe fn ensure_extras(&self) -> Result<&Extras> {
+        if self.extras_of_new().is_null() {
+            self.set_extras(try_box(Extras::default())?);
+        }
+        // SAFETY: the caller's promise.
+        Ok(unsafe { self.extras() }.expect("they were just made"))
     }
 
     /// Null, or extras that the spawner may change until the thread is live.

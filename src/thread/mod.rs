@@ -13,6 +13,7 @@
 //!
 //! Blocks are never freed, so a `&'static Thread` is always safe to read, though the block may have been reused.
 
+mod batch;
 mod claim;
 mod compact;
 mod extras;
@@ -24,6 +25,7 @@ mod seen;
 mod table;
 mod ties;
 
+pub use batch::Batch;
 pub use claim::{Outcome, Reason, WaitMode};
 pub use compact::Transit;
 pub use extras::Extras;
@@ -35,7 +37,7 @@ pub use seen::Moment;
 pub use table::{BlockCache, all, allocate, find, release, reset_after_fork, set_aside};
 pub use ties::{Binding, Destructor, Hooks, Local, Task, Ties};
 
-use crate::base::{Linked, Links, List, Signal};
+use crate::base::{Linked, Links, Signal};
 use crate::context::{Context, SizeClass, Stack};
 use crate::sys::atomic::{
     Acquire, AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Relaxed, Release, spin_for,
@@ -139,79 +141,6 @@ impl Linked<Queued> for Thread {
 impl Linked<Timed> for Thread {
     fn links(&self) -> &Links<Self> {
         &self.timer.links
-    }
-}
-
-/// A queue of threads that knows its length.
-#[derive(Default)]
-pub struct Batch {
-    list: List<Thread, Queued>,
-    len: usize,
-}
-
-impl Batch {
-    pub const fn new() -> Self {
-        Self { list: List::new(), len: 0 }
-    }
-
-    pub fn of(thread: &'static Thread) -> Self {
-        let mut batch = Self::new();
-        batch.push(thread);
-        batch
-    }
-
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.list.is_empty()
-    }
-
-    pub fn front(&self) -> Option<&'static Thread> {
-        self.list.front()
-    }
-
-    pub fn after(&self, thread: &Thread) -> Option<&'static Thread> {
-        self.list.after(thread)
-    }
-
-    #[inline]
-    pub fn push(&mut self, thread: &'static Thread) {
-        self.list.push_back(thread);
-        self.len += 1;
-    }
-
-    #[inline]
-    pub fn push_front(&mut self, thread: &'static Thread) {
-        self.list.push_front(thread);
-        self.len += 1;
-    }
-
-    #[inline]
-    pub fn pop(&mut self) -> Option<&'static Thread> {
-        self.list.pop_front().inspect(|_| self.len -= 1)
-    }
-
-    #[inline]
-    pub fn remove(&mut self, thread: &Thread) {
-        self.list.remove(thread);
-        self.len -= 1;
-    }
-
-    pub fn append(&mut self, other: Self) {
-        self.list.append(other.list);
-        self.len += other.len;
-    }
-
-    /// Splits off the first `count` threads, or all if there are fewer.
-    pub fn take(&mut self, count: usize) -> Self {
-        if count >= self.len {
-            return std::mem::take(self);
-        }
-        let mut taken = Self::new();
-        std::iter::from_fn(|| self.pop()).take(count).for_each(|thread| taken.push(thread));
-        taken
     }
 }
 

@@ -24,8 +24,7 @@ impl Moment {
 
 /// Reads a word that its owner may be writing, or may have freed.
 fn glimpse<T>(place: *const T) -> Option<u64> {
-    let mut word = [0; size_of::<u64>()];
-    (peek::read(place as usize, &mut word) == word.len()).then(|| u64::from_ne_bytes(word))
+    peek::array(place as usize).map(u64::from_ne_bytes)
 }
 
 impl Thread {

@@ -1,7 +1,7 @@
 //! The process's control blocks, found by the index in a handle. The table only grows.
 
 use super::{Batch, Handle, Thread};
-use crate::base::Global;
+use crate::base::{Alone, Global};
 use crate::sys::memory::Pages;
 use crate::sys::{Errno, Result, cpu, sanitizer};
 use std::cell::UnsafeCell;
@@ -202,11 +202,7 @@ pub fn release(thread: &'static Thread, cache: Option<&BlockCache>) {
 }
 
 /// Makes every existing handle stale.
-///
-/// # Safety
-/// As for [`Global::reset`].
-pub unsafe fn reset_after_fork() {
+pub fn reset_after_fork(alone: &Alone) {
     FIRST.store(END.load(Relaxed), Relaxed);
-    // SAFETY: the caller's promise.
-    unsafe { FREE.reset(Free::NONE) }
+    FREE.reset(Free::NONE, alone);
 }

@@ -77,6 +77,19 @@ impl Caller {
         Limit { deadline: timeout.deadline(), cancellable }
     }
 
+    /// Until the matching [`Self::leave_shield`], a cancel does not interrupt the caller's waits.
+    pub fn enter_shield(&self) -> Result {
+        let depth = self.thread.shields.get().checked_add(1).ok_or(Errno::OVERFLOW)?;
+        self.thread.shields.set(depth);
+        Ok(())
+    }
+
+    pub fn leave_shield(&self) -> Result {
+        let depth = self.thread.shields.get().checked_sub(1).ok_or(Errno::PERM)?;
+        self.thread.shields.set(depth);
+        Ok(())
+    }
+
     /// [`Self::check_cancel`], unless `timeout` ignores a cancel.
     #[inline(always)]
     pub fn check_cancel_in(&self, timeout: Timeout) -> Result {

@@ -83,8 +83,7 @@ impl Line {
 
     /// Whether any thread besides `thread` is in it.
     pub fn has_others_than(&self, thread: &Thread) -> bool {
-        std::iter::successors(self.front(), |node| self.0.after(node))
-            .any(|node| !ptr::eq(node.waiter(), thread))
+        self.0.iter().any(|node| !ptr::eq(node.waiter(), thread))
     }
 
     /// The node's thread must be armed.

@@ -6,7 +6,7 @@
 use super::Caller;
 use crate::base::BiasedLock;
 use crate::scheduler::Carrier;
-use crate::sys::Result;
+use crate::sys::{Errno, Result};
 use crate::thread::Thread;
 use std::ffi::c_int;
 
@@ -24,7 +24,7 @@ pub struct Status(pub c_int);
 impl From<Result> for Status {
     #[inline(always)]
     fn from(result: Result) -> Self {
-        Self(result.map_or_else(|error| -error.0, |()| 0))
+        Self(result.map_or_else(Errno::code, |()| 0))
     }
 }
 

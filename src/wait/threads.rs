@@ -59,19 +59,6 @@ impl Caller {
         }
     }
 
-    /// Until the matching [`Self::leave_shield`], a cancel does not interrupt the caller's waits.
-    pub fn enter_shield(&self) -> Result {
-        let depth = self.thread.shields.get().checked_add(1).ok_or(Errno::OVERFLOW)?;
-        self.thread.shields.set(depth);
-        Ok(())
-    }
-
-    pub fn leave_shield(&self) -> Result {
-        let depth = self.thread.shields.get().checked_sub(1).ok_or(Errno::PERM)?;
-        self.thread.shields.set(depth);
-        Ok(())
-    }
-
     /// Waits for a thread to end, uses up its handle and returns its result.
     #[inline(always)]
     pub fn join(&mut self, handle: Handle, timeout: Timeout) -> Result<*mut c_void> {

@@ -1,7 +1,7 @@
 //! The program's own callbacks for pins.
 
 use super::{Pin, Site};
-use crate::base::Global;
+use crate::base::{Alone, Global};
 use crate::sys::{Errno, Result};
 use std::cell::Cell;
 
@@ -55,9 +55,6 @@ pub(super) fn tell(event: &Event<'_>) {
     IS_CALLING.set(false);
 }
 
-/// # Safety
-/// As for [`Global::reset`].
-pub(super) unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe { LISTENERS.reset(Vec::new()) }
+pub(super) fn reset_after_fork(alone: &Alone) {
+    LISTENERS.reset(Vec::new(), alone);
 }

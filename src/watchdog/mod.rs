@@ -18,6 +18,7 @@ pub use report::{Trace, summary};
 pub use sites::Site;
 pub use watch::Kind;
 
+use crate::base::Alone;
 use crate::scheduler::Scheduler;
 use crate::sys::clock::MILLISECOND;
 use crate::sys::{Errno, Result, sanitizer};
@@ -79,13 +80,8 @@ impl Watchdog {
     }
 }
 
-/// # Safety
-/// The caller is the only OS thread, in the child of a `fork`.
-pub unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe {
-        listeners::reset_after_fork();
-        report::reset_after_fork();
-        sites::reset_after_fork();
-    }
+pub fn reset_after_fork(alone: &Alone) {
+    listeners::reset_after_fork(alone);
+    report::reset_after_fork(alone);
+    sites::reset_after_fork(alone);
 }

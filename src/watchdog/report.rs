@@ -7,10 +7,11 @@
 use super::listeners::{self, Event};
 use super::pin::{Meter, Pin};
 use super::{host, sites};
-use crate::base::Global;
+use crate::base::{Alone, Global};
 use crate::inspect::{self, Format, Symbols};
 use crate::sys::clock::{self, MILLISECOND, SECOND};
-use crate::sys::process::{at_exit, print_line, print_text};
+use crate::sys::process::at_exit;
+use crate::sys::stderr::{print_line, print_text};
 use crate::sys::unwind::{StackCopy, Unwinder};
 use crate::sys::{Result, os_thread, sanitizer};
 use std::collections::VecDeque;
@@ -162,9 +163,6 @@ fn report(trace: Trace, pin: &Pin, addresses: Vec<usize>, symbols: &mut Symbols)
     }
 }
 
-/// # Safety
-/// As for [`Global::reset`].
-pub(super) unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe { DESK.reset(EMPTY) }
+pub(super) fn reset_after_fork(alone: &Alone) {
+    DESK.reset(EMPTY, alone);
 }

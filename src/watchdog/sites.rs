@@ -2,7 +2,7 @@
 
 use super::pin::{Cause, Meter, Pin};
 use super::watch::Kind;
-use crate::base::Global;
+use crate::base::{Alone, Global};
 use crate::inspect::{Format, Frames, Symbols};
 use crate::sys::clock::MILLISECOND;
 use serde_json::json;
@@ -131,9 +131,6 @@ pub(super) fn summary(format: Format) -> String {
     }
 }
 
-/// # Safety
-/// As for [`Global::reset`].
-pub(super) unsafe fn reset_after_fork() {
-    // SAFETY: the caller's promise.
-    unsafe { SITES.reset(Vec::new()) }
+pub(super) fn reset_after_fork(alone: &Alone) {
+    SITES.reset(Vec::new(), alone);
 }

@@ -61,11 +61,8 @@ impl Image<'_> {
     }
 
     fn unwind_tables(&self) -> Option<UnwindTables> {
-        let copy = |range: Range<usize>| {
-            let mut bytes = vec![0; range.len()];
-            // A sanitizer would object to a plain copy of the padding between constants.
-            (crate::sys::peek::read(range.start, &mut bytes) == range.len()).then_some((range.start, bytes))
-        };
+        // A sanitizer would object to a plain copy of the padding between constants.
+        let copy = |range: Range<usize>| Some((range.start, crate::sys::peek::copy(range)?));
         let index = copy(self.segments(libc::PT_GNU_EH_FRAME).next()?)?;
         // Every linker writes version 1, and gives the frames' address as 4 bytes, relative to themselves.
         let &[1, 0x1b, _, _, a, b, c, d, ..] = &index.1[..] else { return None };

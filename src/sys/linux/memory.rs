@@ -45,8 +45,7 @@ impl Pages {
         static SUPPORT: AtomicU8 = AtomicU8::new(UNTRIED);
 
         // Valgrind takes such a guard for readable memory, and dies when it looks there.
-        let support =
-            if crate::sys::sanitizer::is_under_valgrind() { MISSING } else { SUPPORT.load(Relaxed) };
+        let support = if crate::sys::valgrind::is_present() { MISSING } else { SUPPORT.load(Relaxed) };
         // SAFETY: the caller's promise.
         let accepted =
             support != MISSING && unsafe { libc::madvise(self.pointer(), self.len, MADV_GUARD_INSTALL) } == 0;

@@ -1,7 +1,7 @@
 //! What the kernel tells of an OS thread.
 
 pub use crate::sys::unix::os_thread::{AtExit, SignalMask, block_signals};
-use crate::sys::{Errno, Result, clock::SECOND, unwind::Registers};
+use crate::sys::{Errno, Result, clock::SECOND, os_thread::OsThread, unwind::Registers};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use std::{cell::Cell, ffi::CStr, io::Write as _, sync::OnceLock};
 
@@ -54,30 +54,13 @@ pub fn stack_range() -> Result<std::ops::Range<usize>> {
     Ok(low as usize..low as usize + size)
 }
 
-/// An OS thread of this process. Its methods answer `None` once it has ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct OsThread {
-    id: i32,
-    cpu_clock: libc::clockid_t,
-}
-
 impl OsThread {
-    pub fn current() -> Self {
-        let mut cpu_clock = 0;
-        // SAFETY: the calling thread is alive, and `cpu_clock` is writable.
-        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut cpu_clock) };
-        Self { id: current_id(), cpu_clock }
-    }
-
     pub fn cpu_time(self) -> Option<i64> {
+        // The kernel's name for the clock of one thread's run time, which is what `pthread_getcpuclockid` gives.
+        let clock = !self.id() << 3 | 6;
         let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
         // SAFETY: `time` is writable.
-        (unsafe { libc::clock_gettime(self.cpu_clock, &mut time) } == 0)
-            .then(|| time.tv_sec * SECOND + time.tv_nsec)
-    }
-
-    pub fn id(self) -> i32 {
-        self.id
+        (unsafe { libc::clock_gettime(clock, &mut time) } == 0).then(|| time.tv_sec * SECOND + time.tv_nsec)
     }
 
     pub fn is_asleep(self) -> Option<bool> {
@@ -108,7 +91,7 @@ impl OsThread {
 
     fn read<'a>(self, file: &str, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
         let mut path = [0; 64];
-        write!(&mut path[..], "/proc/self/task/{}/{file}", self.id).ok()?;
+        write!(&mut path[..], "/proc/self/task/{}/{file}", self.id()).ok()?;
         super::procfs::read_small(CStr::from_bytes_until_nul(&path).ok()?, buffer)
     }
 }
@@ -116,7 +99,5 @@ impl OsThread {
 #[cfg(target_arch = "aarch64")]
 fn follows_system_call(pc: usize) -> bool {
     const SVC: [u8; 4] = 0xd400_0001u32.to_le_bytes();
-    let mut code = [0; 4];
-    super::peek::read(pc.wrapping_sub(code.len()), &mut code);
-    code == SVC
+    crate::sys::peek::array(pc.wrapping_sub(SVC.len())) == Some(SVC)
 }

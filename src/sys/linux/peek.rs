@@ -1,4 +1,4 @@
-//! Reading memory that another OS thread may change or unmap at any moment.
+//! `process_vm_readv`.
 
 use std::{fs::File, os::unix::fs::FileExt};
 

@@ -2,7 +2,7 @@
 
 use crate::sys::clock::{MICROSECOND, SECOND};
 pub use crate::sys::unix::os_thread::{AtExit, SignalMask, block_signals};
-use crate::sys::{Errno, Result, unwind::Registers};
+use crate::sys::{Errno, Result, os_thread::OsThread, unwind::Registers};
 use std::ffi::CStr;
 use std::{mem, ops::Range};
 
@@ -53,25 +53,13 @@ pub fn stack_range() -> Result<Range<usize>> {
     }
 }
 
-/// An OS thread of this process. Its methods answer `None` once it has ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct OsThread(i32);
-
 impl OsThread {
-    pub fn current() -> Self {
-        Self(current_id())
-    }
-
-    pub fn id(self) -> i32 {
-        self.0
-    }
-
     fn about(self) -> Option<libc::thread_basic_info> {
         let (flavor, mut count) = (libc::THREAD_BASIC_INFO as _, libc::THREAD_BASIC_INFO_COUNT);
         // SAFETY: a zeroed record is valid, and has that many words. The kernel checks the port.
         unsafe {
             let mut about: libc::thread_basic_info = mem::zeroed();
-            (libc::thread_info(self.0 as _, flavor, (&raw mut about).cast(), &mut count) == 0)
+            (libc::thread_info(self.id() as _, flavor, (&raw mut about).cast(), &mut count) == 0)
                 .then_some(about)
         }
     }
@@ -99,7 +87,8 @@ impl OsThread {
         let mut state = [0usize; STATE.1];
         let mut count = (size_of_val(&state) / size_of::<u32>()) as u32;
         // SAFETY: the state has that many words. The kernel checks the port.
-        let result = unsafe { thread_get_state(self.0 as _, flavor, state.as_mut_ptr().cast(), &mut count) };
+        let result =
+            unsafe { thread_get_state(self.id() as _, flavor, state.as_mut_ptr().cast(), &mut count) };
         (result == 0).then_some(Registers { pc: state[pc], sp: state[sp], fp: Some(state[fp]) })
     }
 }

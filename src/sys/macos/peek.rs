@@ -1,4 +1,4 @@
-//! Reading memory that another OS thread may change or unmap at any moment.
+//! `mach_vm_read_overwrite`.
 
 use crate::sys::memory::page_size;
 

@@ -7,7 +7,7 @@ pub const CHOICES: &str = "HUP, QUIT, USR1, USR2 or a signal's number";
 
 /// From a number, or from a name in lower case, with or without `sig`.
 pub fn parse(text: &str) -> Option<c_int> {
-    let number = match text.strip_prefix("sig").unwrap_or(text) {
+    let number = match text.trim_prefix("sig") {
         "hup" => libc::SIGHUP,
         "quit" => libc::SIGQUIT,
         "usr1" => libc::SIGUSR1,
@@ -24,7 +24,7 @@ pub fn check(number: c_int) -> Result {
     let exists = (1..32).contains(&number);
     #[cfg(target_os = "linux")]
     let exists = exists || (libc::SIGRTMIN()..=libc::SIGRTMAX()).contains(&number);
-    if exists && !is_fatal { Ok(()) } else { Err(Errno::INVAL) }
+    (exists && !is_fatal).ok_or(Errno::INVAL)
 }
 
 /// `handler` may only do what is safe in a signal handler.
@@ -36,5 +36,5 @@ pub fn handle(number: c_int, handler: extern "C" fn(c_int)) -> Result {
         action.sa_flags = libc::SA_RESTART | libc::SA_ONSTACK;
         libc::sigaction(number, &action, std::ptr::null_mut())
     };
-    if result == 0 { Ok(()) } else { Err(Errno::INVAL) }
+    (result == 0).ok_or(Errno::INVAL)
 }

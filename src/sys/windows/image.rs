@@ -2,24 +2,17 @@
 
 use crate::sys::{library, peek, unwind::UnwindTables};
 use framehop::ExplicitModuleSectionInfo;
-use std::{mem, ops::Range};
+use std::mem;
 use windows_sys::Win32::System::Diagnostics::Debug::{IMAGE_NT_HEADERS64, IMAGE_SECTION_HEADER};
 
 /// Where an image says how far its headers are from its start.
 const HEADERS_OFFSET: usize = 0x3c;
 
-fn copy(range: Range<usize>) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(range.len()).ok()?;
-    bytes.resize(range.len(), 0);
-    (peek::read(range.start, &mut bytes) == range.len()).then_some(bytes)
-}
-
 /// # Safety
 /// Any bytes make a `T`.
 unsafe fn record<T>(address: usize) -> Option<T> {
     // SAFETY: the caller's promise.
-    Some(unsafe { copy(address..address + size_of::<T>())?.as_ptr().cast::<T>().read_unaligned() })
+    Some(unsafe { peek::copy(address..address + size_of::<T>())?.as_ptr().cast::<T>().read_unaligned() })
 }
 
 pub fn unwind_tables(address: usize) -> Option<UnwindTables> {
@@ -39,7 +32,7 @@ pub fn unwind_tables(address: usize) -> Option<UnwindTables> {
         let start = base + found.VirtualAddress as usize;
         // SAFETY: both members of the union are the same number.
         let end = start + unsafe { found.Misc.VirtualSize } as usize;
-        Some((start as u64..end as u64, copy(start..end)?))
+        Some((start as u64..end as u64, peek::copy(start..end)?))
     };
     let (text_svma, text) = section(b".text\0\0\0").unzip();
     let (rdata_svma, rdata) = section(b".rdata\0\0").unzip();

@@ -1,7 +1,7 @@
 //! What the kernel tells of an OS thread.
 
 use super::{check, library::loaded_symbol, process};
-use crate::sys::{Errno, Result, unwind::Registers};
+use crate::sys::{Errno, Result, os_thread::OsThread, unwind::Registers};
 use std::ffi::{CStr, c_void};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::sync::{LazyLock, OnceLock};
@@ -87,25 +87,13 @@ impl SignalMask {
     pub fn apply(&self) {}
 }
 
-/// An OS thread of this process. Its methods answer `None` once it has ended.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct OsThread(i32);
-
 impl OsThread {
-    pub fn current() -> Self {
-        Self(current_id())
-    }
-
-    pub fn id(self) -> i32 {
-        self.0
-    }
-
     fn open(self) -> Option<OwnedHandle> {
         use threading::{THREAD_GET_CONTEXT, THREAD_QUERY_INFORMATION, THREAD_SUSPEND_RESUME};
         let rights = THREAD_QUERY_INFORMATION | THREAD_GET_CONTEXT | THREAD_SUSPEND_RESUME;
         // SAFETY: the new handle is nobody else's. The id may have passed to another process's thread.
         unsafe {
-            let handle = ptr::NonNull::new(threading::OpenThread(rights, 0, self.0 as u32))?.as_ptr();
+            let handle = ptr::NonNull::new(threading::OpenThread(rights, 0, self.id() as u32))?.as_ptr();
             let owned = OwnedHandle::from_raw_handle(handle);
             (threading::GetProcessIdOfThread(handle) == std::process::id()).then_some(owned)
         }

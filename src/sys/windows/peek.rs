@@ -1,4 +1,4 @@
-//! Reading memory that another OS thread may change or unmap at any moment.
+//! `ReadProcessMemory`.
 
 use windows_sys::Win32::System::Diagnostics::Debug::ReadProcessMemory;
 use windows_sys::Win32::System::Memory::{MEMORY_BASIC_INFORMATION, PAGE_GUARD, VirtualQuery};

@@ -1,9 +1,9 @@
 //! The careful way to spawn: several threads at once, or one that needs more than the quick way knows of.
 
-use super::{Carrier, Launch, Scheduler, berth::Berths, settings::Caps};
+use super::{Caps, Carrier, Launch, Scheduler, berth::Berths};
 use crate::context;
 use crate::sys::atomic::Relaxed;
-use crate::sys::{Errno, Result, sanitizer};
+use crate::sys::{Errno, Result, sanitizer, valgrind};
 use crate::thread::{self, Batch, Extras, Handle, Thread, flag};
 use std::{iter, ptr};
 
@@ -51,7 +51,7 @@ impl Scheduler {
             iter::from_fn(|| threads.pop()).for_each(|thread| withdraw(here, thread));
             return Err(error);
         }
-        for (index, thread) in iter::successors(threads.front(), |thread| threads.after(thread)).enumerate() {
+        for (index, thread) in threads.iter().enumerate() {
             // SAFETY: the thread is not live yet.
             announce(index, thread.handle(), unsafe { thread.extras_of_new().as_mut() });
         }
@@ -67,7 +67,7 @@ impl Scheduler {
         }
         let thread = self.allocate(here, launch.entry, launch.argument)?;
         // These tools cannot follow frames that move.
-        let compact = launch.compact && !sanitizer::follows_switches() && !sanitizer::is_under_valgrind();
+        let compact = launch.compact && !sanitizer::follows_switches() && !valgrind::is_present();
         thread.class.set(launch.class);
         thread.set_flags(if launch.stay { flag::STAY } else { 0 } | if compact { flag::COMPACT } else { 0 });
         thread.set_priority(launch.priority);

@@ -1,7 +1,7 @@
-//! The process as a whole: `fork` and stderr.
+//! Messages for the user.
 
 use super::os::process::write_stderr;
-pub use super::os::process::{at_exit, on_fork_in_child};
+
 use std::fmt::{self, Write as _};
 
 /// Writes whole lines to stderr.
