@@ -24,7 +24,8 @@ pub struct Inflow {
 
 impl Carrier {
     pub(super) fn take_shared(&self, now: i64) {
-        if now >= self.inflow.next_take.get() {
+        // A host's clock may stand still, and its order of turns must not depend on real time.
+        if now >= self.inflow.next_take.get() || self.scheduler.host.is_some() {
             let threads = self.scheduler.roster.take_shared();
             if !threads.is_empty() {
                 self.inflow.next_take.set(now + TAKE_EVERY);
