@@ -4,7 +4,7 @@
 
 /* Parks for some milliseconds, and returns 1 if it was not cancelled. */
 void *nap(void *milliseconds) {
-    return (void *)(intptr_t)(weft_sleep((intptr_t)milliseconds * 1000000) == 0);
+    return (void *)(intptr_t)(weft_sleep((intptr_t)milliseconds * 1'000'000) == 0);
 }
 
 /* Spawns a thread for each branch. Returns -1 if one cannot be had. */

@@ -1,6 +1,7 @@
 """gdb commands for weft's threads, in a live process or a core file: `source weft_gdb.py`, then `help weft`.
 
 They only read memory. The library says where its threads are in the string `weft_debug_layout`.
+They run on the Python that gdb was built with, which may be as old as 3.11.
 """
 
 import json

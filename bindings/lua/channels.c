@@ -4,7 +4,7 @@
 #define CHANNEL "weft.channel"
 
 typedef struct channel {
-    weft_chan *chan; /* NULL once it is finalized */
+    weft_chan *chan; /* nullptr once it is finalized */
     int waiters;
 } channel;
 
@@ -18,7 +18,7 @@ static int new_channel(lua_State *L) {
     lua_Integer capacity = luaL_optinteger(L, 1, 0);
     luaL_argcheck(L, capacity >= 0, 1, "a capacity must be 0 or more");
     channel *self = lua_newuserdatauv(L, sizeof *self, 1);
-    *self = (channel){NULL, 0};
+    *self = (channel){};
     luaL_setmetatable(L, CHANNEL);
     lua_newtable(L);
     lua_setiuservalue(L, -2, 1);
@@ -76,14 +76,13 @@ static int collect_channel(lua_State *L) {
     /* A waiter refers to its channel, so only lua_close finalizes one that has any. */
     if (self->waiters > 0 && !shut_down(host_of(L))) return 0;
     weft_chan_free(self->chan);
-    self->chan = NULL;
+    self->chan = nullptr;
     return 0;
 }
 
 void add_channels(lua_State *L) {
-    add_functions(L, (luaL_Reg[]){{"channel", new_channel}, {NULL, NULL}});
-    add_type(
-        L, CHANNEL,
-        (luaL_Reg[]){{"send", send_value}, {"recv", receive_value}, {"close", close_channel}, {NULL, NULL}},
-        (luaL_Reg[]){{"__gc", collect_channel}, {"__close", close_channel}, {NULL, NULL}});
+    add_functions(L, (luaL_Reg[]){{"channel", new_channel}, {}});
+    add_type(L, CHANNEL,
+             (luaL_Reg[]){{"send", send_value}, {"recv", receive_value}, {"close", close_channel}, {}},
+             (luaL_Reg[]){{"__gc", collect_channel}, {"__close", close_channel}, {}});
 }

@@ -2,7 +2,7 @@
 #include "module.h"
 
 #define HOST "weft.host"
-#define NANOS_PER_SECOND 1e9
+constexpr double NANOS_PER_SECOND = 1e9;
 
 host *host_of(lua_State *L) { return lua_touserdata(L, lua_upvalueindex(1)); }
 
@@ -14,7 +14,7 @@ host *live_host_of(lua_State *L) {
 bool shut_down(host *owner) {
     if (owner->running) return false;
     owner->running = true;
-    if (owner->runtime && weft_runtime_free(owner->runtime, WEFT_FOREVER) == 0) owner->runtime = NULL;
+    if (owner->runtime && weft_runtime_free(owner->runtime, WEFT_FOREVER) == 0) owner->runtime = nullptr;
     owner->running = false;
     return !owner->runtime;
 }
@@ -61,7 +61,7 @@ typedef struct errand {
 } errand;
 
 static void *run_errand(void *arg) {
-    if (weft_cancelled()) return NULL; /* `arg` is gone. */
+    if (weft_cancelled()) return nullptr; /* `arg` is gone. */
     errand *task = arg;
     return (void *)task->wait(task->arg);
 }
@@ -152,7 +152,7 @@ static void push_host(lua_State *L) {
     if (lua_getfield(L, LUA_REGISTRYINDEX, HOST ".instance") == LUA_TUSERDATA) return;
     lua_pop(L, 1);
     host *owner = lua_newuserdatauv(L, sizeof *owner, 0);
-    *owner = (host){NULL, false};
+    *owner = (host){};
     luaL_newmetatable(L, HOST);
     lua_pushcfunction(L, collect_host);
     lua_setfield(L, -2, "__gc");
@@ -163,10 +163,9 @@ static void push_host(lua_State *L) {
     lua_setfield(L, LUA_REGISTRYINDEX, HOST ".instance");
 }
 
-__attribute__((visibility("default"))) int luaopen_weft(lua_State *L) {
+[[gnu::visibility("default")]] int luaopen_weft(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"sleep", sleep_for}, {"yield", yield}, {"next_frame", next_frame},
-        {"now", now},         {"run", run},     {NULL, NULL},
+        {"sleep", sleep_for}, {"yield", yield}, {"next_frame", next_frame}, {"now", now}, {"run", run}, {},
     };
     luaL_checkversion(L);
     lua_newtable(L);

@@ -10,11 +10,10 @@
 
 #include <lauxlib.h>
 #include <lua.h>
-#include <stdbool.h>
 #include <weft.h>
 
 typedef struct host {
-    weft_runtime *runtime; /* NULL once the Lua state is closing */
+    weft_runtime *runtime; /* nullptr once the Lua state is closing */
     bool running;          /* whether Lua code is now on one of the runtime's threads */
 } host;
 

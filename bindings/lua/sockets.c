@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define SOCKET "weft.socket"
-#define MOST_READ (1 << 20)
+constexpr int MOST_READ = 1 << 20;
 
 typedef struct request {
     weft_socket socket, *made;
@@ -118,9 +118,8 @@ static int close_socket(lua_State *L) {
 void add_sockets(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"accept", accept_one}, {"read", read_some},     {"write", write_all},
-        {"port", local_port},   {"close", close_socket}, {NULL, NULL},
+        {"port", local_port},   {"close", close_socket}, {},
     };
-    add_functions(L, (luaL_Reg[]){{"listen", listen_on}, {"connect", connect_to}, {NULL, NULL}});
-    add_type(L, SOCKET, methods,
-             (luaL_Reg[]){{"__gc", close_socket}, {"__close", close_socket}, {NULL, NULL}});
+    add_functions(L, (luaL_Reg[]){{"listen", listen_on}, {"connect", connect_to}, {}});
+    add_type(L, SOCKET, methods, (luaL_Reg[]){{"__gc", close_socket}, {"__close", close_socket}, {}});
 }

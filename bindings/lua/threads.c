@@ -4,7 +4,7 @@
 #define THREAD "weft.thread"
 
 /* Lua allows 200 nested C calls, and the deepest of them, string.gsub's, take about 2 KiB each. */
-#define STACK_SIZE (1 << 20)
+constexpr size_t STACK_SIZE = 1 << 20;
 
 /* The registry holds it until it ends. Its user value is its lua_State, and then the list that join returns.
  */
@@ -37,7 +37,7 @@ static int call_body(lua_State *L) {
 
 /* A message gets the traceback too, so that assert(thread:join()) shows it. */
 static int describe_error(lua_State *L) {
-    luaL_traceback(L, L, NULL, 1);
+    luaL_traceback(L, L, nullptr, 1);
     if (lua_type(L, 1) == LUA_TSTRING) {
         lua_pushvalue(L, 1);
         lua_pushliteral(L, "\n");
@@ -61,7 +61,7 @@ static void *run_script(void *arg) {
     lua_pushnil(L);
     lua_rawsetp(L, LUA_REGISTRYINDEX, self);
     weft_waitgroup_done(&self->running);
-    return NULL;
+    return nullptr;
 }
 
 static int spawn(lua_State *L) {
@@ -145,7 +145,7 @@ static int warn_of_unseen_error(lua_State *L) {
 }
 
 void add_threads(lua_State *L) {
-    add_functions(L, (luaL_Reg[]){{"spawn", spawn}, {NULL, NULL}});
-    add_type(L, THREAD, (luaL_Reg[]){{"join", join}, {"cancel", cancel}, {NULL, NULL}},
-             (luaL_Reg[]){{"__gc", warn_of_unseen_error}, {NULL, NULL}});
+    add_functions(L, (luaL_Reg[]){{"spawn", spawn}, {}});
+    add_type(L, THREAD, (luaL_Reg[]){{"join", join}, {"cancel", cancel}, {}},
+             (luaL_Reg[]){{"__gc", warn_of_unseen_error}, {}});
 }

@@ -7,14 +7,15 @@
  * Each trial covers an hour of virtual time, and takes microseconds.
  */
 #include <inttypes.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <weft.h>
 
-#define HOUR (3600 * INT64_C(1000000000))
+constexpr int64_t HOUR = 3600 * INT64_C(1'000'000'000);
 
-enum { OPENING_BALANCE = 100, PRICE = 60, MOST_SEEDS = 10000 };
+constexpr int OPENING_BALANCE = 100;
+constexpr int PRICE = 60;
+constexpr int MOST_SEEDS = 10'000;
 
 static weft_mutex lock;
 static int balance;
@@ -43,7 +44,7 @@ static void buy(const char *who) {
 static void *buy_at_once(void *who) {
     must(weft_sleep(HOUR));
     buy(who);
-    return NULL;
+    return nullptr;
 }
 
 /* In first-come order this one is always too late to overlap with the other. */
@@ -51,7 +52,7 @@ static void *browse_and_buy(void *who) {
     must(weft_sleep(HOUR));
     for (int page = 0; page < 6; page++) weft_yield();
     buy(who);
-    return NULL;
+    return nullptr;
 }
 
 static bool overdraws(uint64_t seed) {
@@ -61,8 +62,8 @@ static bool overdraws(uint64_t seed) {
     must(weft_runtime_new(&runtime, &options));
     balance = OPENING_BALANCE;
     weft_spawn_options there = {.size = sizeof there, .runtime = runtime};
-    must(weft_spawn_with(NULL, buy_at_once, "the shop", &there));
-    must(weft_spawn_with(NULL, browse_and_buy, "the app", &there));
+    must(weft_spawn_with(nullptr, buy_at_once, "the shop", &there));
+    must(weft_spawn_with(nullptr, browse_and_buy, "the app", &there));
     must(weft_runtime_run(runtime, WEFT_FOREVER));
     must(weft_runtime_free(runtime, WEFT_FOREVER));
     return balance < 0;

@@ -7,11 +7,15 @@
 #include <stdlib.h>
 #include <weft.h>
 
-#define MS INT64_C(1000000)
-#define BUDGET (2 * MS)
-#define STEP (1000 * MS / 60)
+constexpr int64_t MS = 1'000'000;
+constexpr int64_t BUDGET = 2 * MS;
+constexpr int64_t STEP = 1000 * MS / 60;
 
-enum { ENTITIES = 10000, FRAMES = 600, WORLD = 100, SPEED = 30, BEDS = 1000 };
+constexpr int ENTITIES = 10'000;
+constexpr int FRAMES = 600;
+constexpr int WORLD = 100;
+constexpr int SPEED = 30;
+constexpr int BEDS = 1000;
 
 typedef struct entity {
     float x, y, vx, vy;
@@ -53,13 +57,12 @@ static void *live(void *arg) {
     while (walk_to(self, rand_r(&self->random) % WORLD, rand_r(&self->random) % WORLD) == 0 &&
            rest(self) == 0)
         self->errands++;
-    return NULL;
+    return nullptr;
 }
 
 /* No script runs during the physics step, so neither needs a lock. */
-static int move_entities(void *unused, size_t begin, size_t end) {
+static int move_entities(void *, size_t begin, size_t end) {
     const float seconds = STEP / 1e9f, drag = 0.9f;
-    (void)unused;
     for (entity *each = entities + begin; each < entities + end; each++) {
         each->x = fminf(fmaxf(each->x + each->vx * seconds, 0), WORLD);
         each->y = fminf(fmaxf(each->y + each->vy * seconds, 0), WORLD);
@@ -86,7 +89,7 @@ static void print_times(const char *part, int64_t *times) {
            (double)times[FRAMES * 98 / 100 - 1] / MS, (double)times[FRAMES - 1] / MS);
 }
 
-int main(void) {
+int main() {
     weft_runtime *scripts;
     weft_runtime_options options = {.size = sizeof options,
                                     .flags = WEFT_RUNTIME_HOSTED | WEFT_RUNTIME_MANUAL_TIME};
@@ -100,7 +103,7 @@ int main(void) {
         .size = sizeof script, .name = "entity-", .name_counter = &number, .runtime = scripts};
     for (unsigned i = 0; i < ENTITIES; i++) {
         entities[i] = (entity){.x = i % WORLD, .y = i / WORLD % WORLD, .random = i};
-        must(weft_spawn_with(NULL, live, &entities[i], &script));
+        must(weft_spawn_with(nullptr, live, &entities[i], &script));
     }
 
     static int64_t script_times[FRAMES], physics_times[FRAMES];
@@ -109,7 +112,7 @@ int main(void) {
         int64_t start = weft_now();
         must(weft_runtime_run(scripts, BUDGET));
         int64_t middle = weft_now();
-        must(weft_parallel_for(0, ENTITIES, 0, move_entities, NULL));
+        must(weft_parallel_for(0, ENTITIES, 0, move_entities, nullptr));
         script_times[frame] = middle - start;
         physics_times[frame] = weft_now() - middle;
     }

@@ -5,7 +5,7 @@
 
 static void *square(void *arg) {
     intptr_t n = (intptr_t)arg;
-    weft_sleep(n * 10000000); /* Parks this thread. Its carrier runs the others. */
+    weft_sleep(n * 10'000'000); /* Parks this thread. Its carrier runs the others. */
     printf("hello from thread %d\n", (int)n);
     return (void *)(n * n);
 }
@@ -15,7 +15,7 @@ static int fail(const char *call, int error) {
     return 1;
 }
 
-int main(void) {
+int main() {
     weft_thread threads[3];
     for (intptr_t i = 0; i < 3; i++) {
         int error = weft_spawn(&threads[i], square, (void *)(i + 1));

@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <weft.h>
 
-#define MS INT64_C(1000000)
+constexpr int64_t MS = 1'000'000;
 
 struct lookup {
     int64_t takes;    /* stands in for a remote service */
-    const char *text; /* NULL: the service is down */
+    const char *text; /* nullptr: the service is down */
     const char *found;
 };
 
@@ -19,7 +19,7 @@ static int look_up(void *arg) {
 }
 
 static int show_page(struct lookup orders, int64_t within) {
-    struct lookup parts[] = {{10 * MS, "Ada", NULL}, orders, {20 * MS, "try the scones", NULL}};
+    struct lookup parts[] = {{10 * MS, "Ada", nullptr}, orders, {20 * MS, "try the scones", nullptr}};
     weft_scope_options options = {
         .size = sizeof options, .policy = WEFT_SCOPE_FAIL_FAST, .deadline = weft_now() + within};
     weft_scope *scope;
@@ -37,9 +37,9 @@ static int show_page(struct lookup orders, int64_t within) {
     return error;
 }
 
-int main(void) {
-    int healthy = show_page((struct lookup){15 * MS, "2 orders", NULL}, 10000 * MS);
-    int down = show_page((struct lookup){MS, NULL, NULL}, 10000 * MS);
-    int slow = show_page((struct lookup){60000 * MS, "2 orders", NULL}, 50 * MS);
+int main() {
+    int healthy = show_page((struct lookup){15 * MS, "2 orders", nullptr}, 10'000 * MS);
+    int down = show_page((struct lookup){MS, nullptr, nullptr}, 10'000 * MS);
+    int slow = show_page((struct lookup){60'000 * MS, "2 orders", nullptr}, 50 * MS);
     return !(healthy == 0 && down == -ECONNREFUSED && slow == -ETIMEDOUT);
 }

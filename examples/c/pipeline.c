@@ -5,16 +5,14 @@
 
 static weft_chan *numbers, *squares;
 
-static int count(void *unused) {
-    (void)unused;
+static int count(void *) {
     int error = 0;
     for (long number = 1; number <= 1000 && !error; number++)
         error = weft_chan_send(numbers, &number, WEFT_FOREVER);
     return error ? error : weft_chan_close(numbers);
 }
 
-static int square(void *unused) {
-    (void)unused;
+static int square(void *) {
     long number;
     int error;
     while ((error = weft_chan_recv(numbers, &number, WEFT_FOREVER)) == 0) {
@@ -43,7 +41,7 @@ static int run_stages(long *sum) {
     return error ? error : result;
 }
 
-int main(void) {
+int main() {
     long sum = 0;
     int error = weft_chan_new(&numbers, sizeof(long), 16);
     if (!error) error = weft_chan_new(&squares, sizeof(long), 16);
@@ -51,5 +49,5 @@ int main(void) {
     weft_chan_free(numbers);
     weft_chan_free(squares);
     printf("the sum is %ld: %s\n", sum, weft_strerror(error));
-    return sum != 333833500;
+    return sum != 333'833'500;
 }

@@ -1,5 +1,5 @@
 // A page from three lookups under one deadline. One failure cancels the others.
-#include <iostream>
+#include <print>
 #include <weft.hpp>
 
 using namespace std::chrono_literals;
@@ -19,10 +19,10 @@ static bool show_page(std::chrono::milliseconds orders_take, std::string orders_
         auto orders = scope.fork(look_up, orders_take, orders_answer);
         auto advice = scope.fork(look_up, 20ms, "try the scones");
         scope.join();
-        std::cout << user.get() << ", " << orders.get() << ", " << advice.get() << '\n';
+        std::println("{}, {}, {}", user.get(), orders.get(), advice.get());
         return true;
     } catch (const std::exception &error) {
-        std::cout << "no page: " << error.what() << '\n';
+        std::println("no page: {}", error.what());
         return false;
     }
 }

@@ -1,6 +1,6 @@
 // Three stages joined by channels: count, spell, measure. Each closes its output, and a failure cancels them
 // all.
-#include <iostream>
+#include <print>
 #include <weft.hpp>
 
 int main() {
@@ -17,11 +17,11 @@ int main() {
         words.close();
     });
     auto digits = stages.fork([&] {
-        std::size_t total = 0;
+        auto total = 0uz;
         for (const std::string &word : words) total += word.size();
         return total;
     });
     stages.join();
-    std::cout << "1 to 1000 take " << digits.get() << " digits\n";
+    std::println("1 to 1000 take {} digits", digits.get());
     return digits.get() != 2893;
 }

@@ -1,13 +1,13 @@
 // 10,000 tasks, of which a semaphore lets 50 at a time use a service.
-#include <iostream>
+#include <print>
 #include <weft.hpp>
 
 using namespace std::chrono_literals;
 
 int main() {
-    constexpr int tasks = 10000;
+    constexpr int tasks = 10'000;
     weft::semaphore connections(50);
-    std::atomic<int> served{0};
+    std::atomic<int> served;
 
     weft::scope scope;
     for (int i = 0; i < tasks; i++) {
@@ -18,6 +18,6 @@ int main() {
         });
     }
     scope.join();
-    std::cout << served << " of " << tasks << " tasks served\n";
+    std::println("{} of {} tasks served", served.load(), tasks);
     return served != tasks;
 }

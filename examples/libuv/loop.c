@@ -8,9 +8,9 @@
 #include <uv.h>
 #include <weft.h>
 
-#define MS INT64_C(1000000)
+constexpr int64_t MS = 1'000'000;
 
-enum { TICKS = 5 };
+constexpr int TICKS = 5;
 
 static weft_runtime *runtime;
 static weft_socket listener;
@@ -26,7 +26,7 @@ static intptr_t must(intptr_t result, const char *(*explain)(int)) {
 #define WEFT(call) must(call, weft_strerror)
 #define UV(call) must(call, uv_strerror)
 
-static void *serve(void *unused) {
+static void *serve(void *) {
     weft_socket peer;
     WEFT(weft_socket_accept(listener, &peer, WEFT_FOREVER));
     for (char number; WEFT(weft_socket_read(peer, &number, 1, WEFT_FOREVER)) == 1;) {
@@ -35,10 +35,10 @@ static void *serve(void *unused) {
         WEFT(weft_socket_write(peer, &number, 1, WEFT_FOREVER));
     }
     weft_socket_close(peer);
-    return unused;
+    return nullptr;
 }
 
-static void *ask(void *unused) {
+static void *ask(void *) {
     weft_socket server;
     WEFT(weft_tcp_connect(&server, "127.0.0.1", (uint16_t)WEFT(weft_socket_port(listener)), WEFT_FOREVER));
     for (char tick, square; weft_chan_recv(ticks, &tick, WEFT_FOREVER) == 0;) {
@@ -47,7 +47,7 @@ static void *ask(void *unused) {
         answers += square == tick * tick;
     }
     weft_socket_close(server);
-    return unused;
+    return nullptr;
 }
 
 /* The loop's thread must not wait for weft, so it sends with a timeout of 0. */
@@ -57,24 +57,23 @@ static void on_tick(uv_timer_t *timer) {
     WEFT(weft_chan_send(ticks, &tick, 0));
     if (tick < TICKS) return;
     WEFT(weft_chan_close(ticks));
-    uv_close((uv_handle_t *)timer, NULL);
+    uv_close((uv_handle_t *)timer, nullptr);
 }
 
-static void on_work(uv_poll_t *watcher, int status, int events) {
-    (void)events;
+static void on_work(uv_poll_t *watcher, int status, int) {
     UV(status);
     frames++;
-    if (WEFT(weft_runtime_run(runtime, 2 * MS)) == 0) uv_close((uv_handle_t *)watcher, NULL);
+    if (WEFT(weft_runtime_run(runtime, 2 * MS)) == 0) uv_close((uv_handle_t *)watcher, nullptr);
 }
 
-int main(void) {
+int main() {
     weft_runtime_options hosted = {.size = sizeof hosted, .flags = WEFT_RUNTIME_HOSTED};
     WEFT(weft_runtime_new(&runtime, &hosted));
     WEFT(weft_chan_new(&ticks, 1, TICKS));
     WEFT(weft_tcp_listen(&listener, "127.0.0.1", 0));
     weft_spawn_options there = {.size = sizeof there, .runtime = runtime};
-    WEFT(weft_spawn_with(NULL, serve, NULL, &there));
-    WEFT(weft_spawn_with(NULL, ask, NULL, &there));
+    WEFT(weft_spawn_with(nullptr, serve, nullptr, &there));
+    WEFT(weft_spawn_with(nullptr, ask, nullptr, &there));
 
     uv_loop_t *loop = uv_default_loop();
     uv_poll_t watcher;

@@ -9,7 +9,7 @@
 #include <weft.h>
 
 #define HOST "127.0.0.1"
-#define SECOND INT64_C(1000000000)
+constexpr int64_t SECOND = 1'000'000'000;
 
 /* For set-up, where there is nothing better to do about an error. */
 static inline int must(int result, const char *what) {
@@ -32,7 +32,7 @@ static inline int64_t time_until(int64_t deadline) {
 }
 
 /* The usual soft limit is 1,024 descriptors. */
-static inline void allow_many_sockets(void) {
+static inline void allow_many_sockets() {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
     limit.rlim_cur = limit.rlim_max;
@@ -64,7 +64,7 @@ static inline void *accept_all(void *arg) {
     }
     weft_socket_close(self->listener);
     weft_scope_close(connections);
-    return NULL;
+    return nullptr;
 }
 
 /* Returns the port. */
@@ -78,16 +78,16 @@ static inline uint16_t start_service(service *self, uint16_t port, weft_task_fn 
 
 static inline void stop_service(service *self) {
     must(weft_cancel(self->acceptor), "weft_cancel");
-    must(weft_join(self->acceptor, NULL, WEFT_FOREVER), "weft_join");
+    must(weft_join(self->acceptor, nullptr, WEFT_FOREVER), "weft_join");
 }
 
 /* Call it before the first use of weft, so that the carriers inherit the mask. */
-static inline sigset_t hold_stop_signals(void) {
+static inline sigset_t hold_stop_signals() {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     return signals;
 }
 

@@ -7,7 +7,6 @@
 
 #include <http_parser.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 
 static uint16_t port;
 static char request[512];
@@ -15,8 +14,7 @@ static int request_len;
 static weft_waitgroup connecting;
 static atomic_long pages, body_bytes;
 
-static int on_body(http_parser *parser, const char *part, size_t len) {
-    (void)parser, (void)part;
+static int on_body(http_parser *, const char *, size_t len) {
     body_bytes += len;
     return 0;
 }
@@ -45,8 +43,7 @@ static int exchange(weft_socket socket) {
     return 0;
 }
 
-static int fetch(void *unused) {
-    (void)unused;
+static int fetch(void *) {
     weft_socket socket;
     int error = weft_tcp_connect(&socket, HOST, port, WEFT_FOREVER);
     weft_waitgroup_done(&connecting);
@@ -61,7 +58,7 @@ static int fetch(void *unused) {
 int main(int argc, char **argv) {
     if (argc < 2) return fputs("usage: http_client PORT [COUNT [PATH]]\n", stderr), 2;
     port = (uint16_t)number(argv[1], 1, UINT16_MAX);
-    long count = argc > 2 ? number(argv[2], 1, 1000000) : 10000;
+    long count = argc > 2 ? number(argv[2], 1, 1'000'000) : 10'000;
     const char *path = argc > 3 ? argv[3] : "/";
     request_len = snprintf(request, sizeof request, "GET %s HTTP/1.1\r\nHost: %s\r\n\r\n", path, HOST);
     if (request_len >= (int)sizeof request) must(-ENAMETOOLONG, "the path");
@@ -74,7 +71,7 @@ int main(int argc, char **argv) {
     int64_t start = weft_now();
     must(weft_scope_open(&scope, &options), "weft_scope_open");
     must(weft_waitgroup_add(&connecting, (uint32_t)count), "weft_waitgroup_add");
-    for (long i = 0; i < count; i++) must(weft_scope_fork(scope, fetch, NULL), "weft_scope_fork");
+    for (long i = 0; i < count; i++) must(weft_scope_fork(scope, fetch, nullptr), "weft_scope_fork");
     must(weft_scope_close(scope), "fetch");
     printf("%ld pages, %ld bytes, in %.2f s\n", pages, body_bytes, (double)(weft_now() - start) / SECOND);
     return 0;

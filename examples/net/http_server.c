@@ -10,11 +10,11 @@
 #include "common.h"
 
 #include <http_parser.h>
-#include <stdbool.h>
 #include <string.h>
 #include <time.h>
 
-enum { BACK_ENDS = 3, MOST_HEADER_BYTES = 8192 };
+constexpr int BACK_ENDS = 3;
+constexpr int MOST_HEADER_BYTES = 8192;
 
 /* For a whole request, so that a client cannot keep its thread by sending a byte now and then. */
 static int64_t idle_limit = 30 * SECOND;
@@ -132,10 +132,10 @@ static int read_request(connection *self) {
 }
 
 static bool respond(connection *self, int status, const char *body, bool keep_alive) {
-    time_t now = time(NULL);
+    time_t now = time(nullptr);
     if (now != self->dated_at) {
         self->dated_at = now;
-        strftime(self->date, sizeof self->date, "%a, %d %b %Y %T GMT", gmtime_r(&now, &(struct tm){0}));
+        strftime(self->date, sizeof self->date, "%a, %d %b %Y %T GMT", gmtime_r(&now, &(struct tm){}));
     }
     const char *persistence = !keep_alive                    ? "Connection: close\r\n"
                               : self->parser.http_minor == 0 ? "Connection: keep-alive\r\n"

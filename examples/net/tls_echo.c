@@ -12,7 +12,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
-#define IDLE_LIMIT (30 * SECOND)
+constexpr int64_t IDLE_LIMIT = 30 * SECOND;
 
 static SSL_CTX *context;
 
@@ -53,7 +53,7 @@ static int complete(weft_socket socket, SSL *tls, operation what, char *buffer, 
 static int serve_tls(void *arg) {
     weft_socket socket = (uintptr_t)arg;
     SSL *tls = SSL_new(context);
-    if (tls && SSL_set_fd(tls, weft_socket_fd(socket)) && complete(socket, tls, HANDSHAKE, NULL, 0) > 0) {
+    if (tls && SSL_set_fd(tls, weft_socket_fd(socket)) && complete(socket, tls, HANDSHAKE, nullptr, 0) > 0) {
         char buffer[4096];
         int count;
         while ((count = complete(socket, tls, READ, buffer, sizeof buffer)) > 0) {
@@ -61,7 +61,7 @@ static int serve_tls(void *arg) {
             /* These reads and writes are not weft's, so a peer that never pauses would keep the carrier. */
             weft_checkpoint();
         }
-        if (count == 0) complete(socket, tls, GOODBYE, NULL, 0);
+        if (count == 0) complete(socket, tls, GOODBYE, nullptr, 0);
     }
     SSL_free(tls);
     return weft_socket_close(socket);

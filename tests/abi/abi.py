@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-Facts = dict[str, str]
+type Facts = dict[str, str]
 
 CLANG = os.environ.get("CLANG", "clang-22")
 

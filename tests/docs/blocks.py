@@ -15,11 +15,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).parent
-COMPILERS = {"c": "cc", "cpp": "g++"}
+COMPILERS = frozendict(c="cc", cpp="g++")
+STANDARDS = frozendict(c="c23", cpp="c++23")
+LINK = "-Ltarget/release -Wl,-rpath,target/release -lweft"
 INCLUDE = re.compile(r'^ *(?:// )?#include "(\S+\.\S+\.(?:c|cpp|java))"$', re.MULTILINE)
 
 
-@dataclass
+@dataclass(frozen=True, slots=True)
 class Block:
     name: str
     language: str
@@ -43,8 +45,8 @@ def runs(program: Block, following: list[Block]) -> bool:
     """Builds it with the next command that its page shows for the build folder, or else with a plain one."""
     compiler = COMPILERS[program.language]
     shown = (line for block in following if block.language == "sh" for line in block.text.splitlines())
-    plain = f"{compiler} -Iinclude hello.{program.language} -Ltarget/release -Wl,-rpath,target/release -lweft"
-    command = next((line for line in shown if re.match(rf"{re.escape(compiler)} .*-Iinclude", line)), plain)
+    plain = f"{compiler} -std={STANDARDS[program.language]} -Iinclude hello.{program.language} {LINK}"
+    command = next((line for line in shown if re.prefixmatch(rf"{re.escape(compiler)} .*-Iinclude", line)), plain)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, re.findall(r"\w+\.(?:cpp|c)\b", command)[0]).write_text(program.text)
         for name in ("include", "target"):

@@ -7,7 +7,7 @@
 
 TEST(threads) {
     weft_fn work = echo;
-    void *job = AS_POINTER(5), *result = NULL;
+    void *job = AS_POINTER(5), *result = nullptr;
 #include "c.threads.c"
     CHECK_OK(error);
     CHECK_EQ(result, 5);
@@ -25,7 +25,7 @@ static void serve(int *request) { *request += 1; }
 
 TEST(selecting) {
     weft_chan *requests;
-    weft_future shutdown = {0};
+    weft_future shutdown = {};
     int64_t timeout = WEFT_FOREVER;
     int request = 0;
     CHECK_OK(weft_chan_new(&requests, sizeof request, 1));
@@ -36,10 +36,10 @@ TEST(selecting) {
 
 static void *say_goodbye(void *log) {
     int goodbye = 8;
-    wait_for_cancel(NULL);
+    wait_for_cancel(nullptr);
 #include "scopes.cancellation.c"
     CHECK(weft_cancelled());
-    return NULL;
+    return nullptr;
 }
 
 TEST(shields) {
@@ -60,7 +60,7 @@ static int look_up_all(int64_t *parts, int count) {
 
 TEST(scopes) { CHECK_EQ(look_up_all((int64_t[]){0, WEFT_FOREVER}, 2), -ETIMEDOUT); }
 
-static intptr_t own_buffer(void) {
+static intptr_t own_buffer() {
 #include "scopes.thread-locals.c"
     return (intptr_t)buffer;
 }
@@ -71,7 +71,7 @@ TEST_BOTH(thread_locals) {
 }
 
 TEST_BOTH(scoped_values) {
-    void *user = AS_POINTER(9), *request = NULL;
+    void *user = AS_POINTER(9), *request = nullptr;
 #define handle(request) CHECK_OK(weft_bound(&user_key, &request))
 #include "scopes.scoped-values.c"
     CHECK_EQ(request, user);
@@ -96,11 +96,11 @@ TEST(echoing) {
 
 static int frames_drawn;
 
-static void draw(void) { frames_drawn++; }
+static void draw() { frames_drawn++; }
 
 static void *patrol(void *steps) {
     for (; *(int *)steps < 3; ++*(int *)steps) CHECK_OK(weft_next_frame());
-    return NULL;
+    return nullptr;
 }
 
 TEST(hosting) {
@@ -123,14 +123,14 @@ static void upload(image *decoded) { decoded->uploaded_on = gettid(); }
 static void *load(void *file) {
 #include "embedding.hopping.c"
     CHECK_NE(gettid(), getpid());
-    return NULL;
+    return nullptr;
 }
 
 TEST(hopping) {
     image file;
     scripts = NEW_RUNTIME(.flags = WEFT_RUNTIME_HOSTED);
     weft_thread loader = spawn(load, &file);
-    while (weft_join(loader, NULL, MS) != 0) CHECK_GE(weft_runtime_run(scripts, MS), 0);
+    while (weft_join(loader, nullptr, MS) != 0) CHECK_GE(weft_runtime_run(scripts, MS), 0);
     CHECK_NE(file.decoded_on, gettid());
     CHECK_EQ(file.uploaded_on, gettid());
 }
@@ -161,11 +161,11 @@ static void engine_free(void *count, void *block, size_t size, size_t alignment)
 
 TEST(memory) {
     static atomic_int engine;
-    weft_runtime *runtime = NULL;
+    weft_runtime *runtime = nullptr;
 #include "jobs.memory.c"
     CHECK_GE(engine, 1);
     CHECK_GE(stats_of(runtime).stacks, 1000);
-    CHECK_EQ(weft_spawn_with(NULL, echo, NULL, SPAWN_OPTIONS(.stack_size = 1024 * MIB)), -ENOMEM);
+    CHECK_EQ(weft_spawn_with(nullptr, echo, nullptr, SPAWN_OPTIONS(.stack_size = 1024 * MIB)), -ENOMEM);
 }
 
 static atomic_int attached;
@@ -178,9 +178,9 @@ TEST_ON(carriers, CARRIERS_2) {
     cpu_set_t allowed;
     CHECK_OK(sched_getaffinity(0, sizeof allowed, &allowed));
     SKIP_IF(!CPU_ISSET(0, &allowed) || !CPU_ISSET(1, &allowed), "it needs CPUs 0 and 1");
-    weft_runtime *jobs = NULL;
+    weft_runtime *jobs = nullptr;
 #include "jobs.carriers.c"
     CHECK(jobs);
-    CHECK_LE(join(SPAWN(own_cpu, NULL, .runtime = jobs)), 1);
+    CHECK_LE(join(SPAWN(own_cpu, nullptr, .runtime = jobs)), 1);
     CHECK_GE(attached, 1);
 }

@@ -8,7 +8,7 @@ static intptr_t answered;
 void *ask_java(void *arg) {
 #include "java.calling-java.c"
     answered = error ? error : answer;
-    return NULL;
+    return nullptr;
 }
 
 void *last_answer(void *arg) { return answered ? (void *)answered : arg; }

@@ -104,7 +104,10 @@ impl Exceptions {
         {
             if runtime.is_used || has_settled(&runtime) {
                 adopt(runtime.name, runtime.getter);
-            } else if self.module.replace(runtime.module) != runtime.module {
+            } else if self.module.replace(runtime.module) != runtime.module
+                || storage::is_settled_by_new_threads()
+            {
+                // The mark has changed with the number, or there was no OS thread to be had.
                 self.seen.set(0);
             }
         }

@@ -49,7 +49,7 @@ impl Image<'_> {
             let [bucket_count, first_defined, filter_len, _] =
                 table.cast::<[u32; 4]>().read().map(|count| count as usize);
             let buckets = table.add(4 + 2 * filter_len);
-            let first = *buckets.add(hash as usize % bucket_count) as usize;
+            let first = *buckets.add((hash as usize).checked_rem(bucket_count)?) as usize;
             let next = |&index: &usize| {
                 (*buckets.add(bucket_count + index - first_defined) & 1 == 0).then_some(index + 1)
             };
