@@ -5,6 +5,8 @@ use crate::sys::keeping_errno;
 use std::cell::UnsafeCell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+/// It has its cache lines to itself, or taking it would slow every reader of the statics beside it.
+#[repr(align(128))]
 pub struct Global<T>(UnsafeCell<Mutex<T>>);
 
 // SAFETY: the mutex guards the value, and `reset` is only called with no other OS thread alive.

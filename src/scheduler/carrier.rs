@@ -1,15 +1,15 @@
 //! What one carrier owns.
 
 use super::{
-    Scheduler, anchor::Anchor, observe::Watchers, queue::RunQueue, region::Regions, theft::Raids,
-    upkeep::Pace,
+    Place, Scheduler, anchor::Anchor, observe::Watchers, queue::RunQueue, region::Regions, theft::Raids,
+    upkeep::Pace, wake,
 };
 use crate::base::{Dice, Token};
 use crate::context::{Ambient, OwnStack, StackCache};
 use crate::driver::Timers;
 use crate::sys::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Mutex, Relaxed, bump};
 use crate::sys::{Result, clock, clock::NEVER, os_thread::OsThread, tls};
-use crate::thread::{BlockCache, Moment, Thread};
+use crate::thread::{Batch, BlockCache, Moment, Thread, flag};
 use std::{cell::Cell, ptr};
 
 /// Each has one writer, its carrier.
@@ -225,8 +225,23 @@ impl Carrier {
             return NEVER;
         }
         if self.timers.next() <= now {
-            super::wake_all(None, self.timers.expire(None, now));
+            self.give_away(self.timers.expire(None, now));
         }
         self.timers.next()
+    }
+
+    /// Wakes its claimed threads from outside. The usual ones cost the roster's lock once for all.
+    fn give_away(&self, mut claimed: Batch) {
+        let mut usual = Batch::new();
+        while let Some(thread) = claimed.pop() {
+            if thread.has(flag::BOUND | flag::RANKED) {
+                wake(None, thread, Place::Back)
+            } else {
+                usual.push(thread)
+            }
+        }
+        if !usual.is_empty() {
+            self.scheduler.roster.share(usual);
+        }
     }
 }

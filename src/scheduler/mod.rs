@@ -84,8 +84,8 @@ pub struct Scheduler {
     watchdog: Anchor,
     observer: Option<Observer>,
     /// How many of its threads are in another runtime, and how many have ended there or were cancelled alarms.
-    away: AtomicU64,
-    ended_away: AtomicU64,
+    away: CachePadded<AtomicU64>,
+    ended_away: CachePadded<AtomicU64>,
     host: Option<hosted::Host>,
     virtual_clock: Option<time::VirtualClock>,
 }
@@ -105,8 +105,8 @@ impl Scheduler {
             spawned_outside: CachePadded::new(AtomicU64::new(0)),
             watchdog,
             observer: None,
-            away: AtomicU64::new(0),
-            ended_away: AtomicU64::new(0),
+            away: CachePadded::default(),
+            ended_away: CachePadded::default(),
             host: None,
             virtual_clock: None,
         })
