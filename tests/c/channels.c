@@ -204,3 +204,25 @@ TEST_BOTH(two_selects_meet_at_a_rendezvous) {
     intptr_t balance = (intptr_t)send_or_receive(NULL);
     CHECK_EQ(balance + join(other), 0);
 }
+
+/* A channel that one carrier has used for long takes another path. */
+static void use_for_long_then_cancel(void) {
+    intptr_t item = 7;
+    chan = channel(sizeof item, 2);
+    CHECK_OK(weft_chan_send(chan, &item, 0));
+    for (int i = 0; i < 5000; i++) {
+        CHECK_OK(weft_chan_send(chan, &item, WEFT_FOREVER));
+        CHECK_OK(weft_chan_recv(chan, &item, WEFT_FOREVER));
+    }
+    CHECK_OK(weft_cancel(weft_self()));
+    CHECK_EQ(weft_chan_recv(chan, &item, WEFT_FOREVER), -ECANCELED);
+    CHECK_EQ(weft_chan_send(chan, &item, WEFT_FOREVER), -ECANCELED);
+}
+
+TEST(a_cancelled_thread_moves_no_item_through_a_busy_channel) {
+    run_virtual(use_for_long_then_cancel);
+    intptr_t item = 0;
+    CHECK_OK(weft_chan_recv(chan, &item, 0));
+    CHECK_EQ(item, 7);
+    CHECK_EQ(weft_chan_recv(chan, &item, 0), -ETIMEDOUT);
+}

@@ -23,12 +23,16 @@ static void *park_under_the_os_lock(void *arg) {
     return arg;
 }
 
-static void contend_for_an_os_lock(int type, int times) {
+static void make_os_lock(int type, int times) {
     pthread_mutexattr_t attributes;
     CHECK_OK(pthread_mutexattr_init(&attributes));
     CHECK_OK(pthread_mutexattr_settype(&attributes, type));
     CHECK_OK(pthread_mutex_init(&os_lock, &attributes));
     depth = times;
+}
+
+static void contend_for_an_os_lock(int type, int times) {
+    make_os_lock(type, times);
     weft_thread threads[12];
     for (int i = 0; i < COUNT_OF(threads); i++) threads[i] = spawn(park_under_the_os_lock, NULL);
     for (int i = 0; i < COUNT_OF(threads); i++) join(threads[i]);
@@ -38,6 +42,33 @@ static void contend_for_an_os_lock(int type, int times) {
 TEST(a_pinned_thread_may_wait_under_an_os_lock) { contend_for_an_os_lock(PTHREAD_MUTEX_ERRORCHECK, 1); }
 
 TEST(a_recursive_os_lock_still_excludes) { contend_for_an_os_lock(PTHREAD_MUTEX_RECURSIVE, 2); }
+
+static weft_event reported;
+
+static void *hold_the_os_lock_until_reported(void *arg) {
+    CHECK_OK(weft_pin_enter());
+    for (int i = 0; i < depth; i++) CHECK_OK(pthread_mutex_lock(&os_lock));
+    CHECK_EQ(++inside, 1);
+    CHECK_OK(weft_event_wait(&reported, WEFT_FOREVER));
+    inside--;
+    for (int i = 0; i < depth; i++) CHECK_OK(pthread_mutex_unlock(&os_lock));
+    CHECK_OK(weft_pin_leave());
+    return arg;
+}
+
+/* The holder is pinned in its wait, and each of the others on the lock. */
+static void check_pins_on_an_os_lock(int type, int times) {
+    make_os_lock(type, times);
+    weft_thread threads[4];
+    for (int i = 0; i < COUNT_OF(threads); i++) threads[i] = spawn(hold_the_os_lock_until_reported, NULL);
+    AWAIT(stats_of(NULL).pins >= COUNT_OF(threads));
+    CHECK_OK(weft_event_set(&reported));
+    for (int i = 0; i < COUNT_OF(threads); i++) join(threads[i]);
+}
+
+TEST(a_wait_under_a_plain_os_lock_is_a_pin) { check_pins_on_an_os_lock(PTHREAD_MUTEX_NORMAL, 1); }
+
+TEST(a_wait_under_a_recursive_os_lock_is_a_pin) { check_pins_on_an_os_lock(PTHREAD_MUTEX_RECURSIVE, 2); }
 
 static void *wait_while_pinned(void *arg) {
     weft_event never = {0};

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <signal.h>
 #include <stdio.h>
 
 enum { LARGE = 8 * MIB };
@@ -253,6 +254,10 @@ TEST_BOTH(a_reset_reaches_its_reader_alone) {
 }
 
 TEST_BOTH(writing_to_a_peer_that_has_gone_raises_no_signal) {
+#ifndef _WIN32
+    /* Whoever started the tests may be ignoring it. */
+    CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
+#endif
     connection ends = new_connection();
     CHECK_OK(weft_socket_close(ends.server));
     intptr_t result;

@@ -112,6 +112,22 @@ TEST_BOTH(a_thread_that_ends_leaves_nothing_to_the_next) {
     }
 }
 
+static atomic_int carriers_checked;
+
+static void check_the_carriers_rounding(void *context, int carrier) {
+    (void)context, (void)carrier;
+    check_rounding(FE_TONEAREST);
+    carriers_checked++;
+}
+
+TEST(a_carrier_keeps_its_own_rounding_mode) {
+    weft_carrier_options hooks = {.size = sizeof hooks, .on_stop = check_the_carriers_rounding};
+    weft_runtime *runtime = NEW_RUNTIME(.carriers = test_carriers(), .carrier_options = &hooks);
+    join(SPAWN(keep_rounding, AS_POINTER(FE_UPWARD), .runtime = runtime));
+    CHECK_OK(weft_runtime_free(runtime, WEFT_FOREVER));
+    CHECK_GE(carriers_checked, test_carriers());
+}
+
 static void *count_in_registers(void *arg) {
     uint64_t seed = (uintptr_t)arg, a = seed, b = seed + 1, c = seed + 2, d = seed + 3, e = seed + 4,
              f = seed + 5;
