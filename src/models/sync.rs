@@ -2,7 +2,7 @@
 
 use super::{cancel, check, leak, waiter};
 use crate::sync::{Case, Channel, Mutex, Semaphore, Side, select};
-use crate::sys::atomic::UnsafeCell;
+use crate::sys::atomic::{UnsafeCell, spin_until};
 use crate::sys::{Errno, Result};
 use crate::wait::{Caller, Timeout};
 use loom::thread::spawn;
@@ -70,6 +70,26 @@ fn a_channel_delivers_in_order_and_then_closes() {
             sender.join().unwrap();
         });
     }
+}
+
+#[test]
+fn a_channel_may_be_freed_once_closed_although_a_waiter_is_leaving() {
+    check(3, || {
+        let make = || Channel::new(1, Some(0)).unwrap();
+        let (place, (thread, handle)) = (Box::into_raw(Box::new(make())), waiter(0));
+        let receiver = spawn(move || {
+            // SAFETY: the items are one byte, and the channel is there for as long as it has a waiter.
+            unsafe { (*place).exchange(Caller::for_model(thread), Side::Receive, &mut 0, Timeout::FOREVER) }
+        });
+        spin_until(|| thread.waits_for().is_some());
+        cancel(thread, handle);
+        // SAFETY: loom fails the receiver if it touches the new one.
+        unsafe {
+            (*place).close(&caller(1)).unwrap();
+            place.write(make());
+        }
+        assert_eq!(receiver.join().unwrap(), Err(Errno::CANCELED));
+    });
 }
 
 #[test]

@@ -7,7 +7,8 @@ use super::Carrier;
 use crate::sys::clock::MICROSECOND;
 use std::cell::Cell;
 
-const TAKE_EVERY: i64 = 2 * MICROSECOND;
+/// A model must not depend on real time.
+const TAKE_EVERY: i64 = if cfg!(loom) { 0 } else { 2 * MICROSECOND };
 /// Arrivals that are at most this far apart are a flood.
 const FLOOD_GAP: i64 = MICROSECOND;
 const SAMPLE: u64 = 32;

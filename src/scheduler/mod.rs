@@ -26,6 +26,8 @@ mod carrier;
 mod compact;
 mod crew;
 mod dispatch;
+#[cfg(all(test, loom))]
+mod for_models;
 mod hop;
 mod hosted;
 mod inflow;

@@ -27,8 +27,8 @@ pub use parallel::parallel_for;
 use crate::base::{BiasedLock, Generation, List};
 use crate::scheduler::Scheduler;
 use crate::sys::Errno;
+use crate::sys::atomic::{AtomicBool, AtomicPtr, Relaxed};
 use crate::thread::{Binding, Extras, Handle, Thread, Ties};
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 use std::{cell::Cell, ffi::c_int};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,11 +3,10 @@
 use super::{Policy, Scope, State, deadline::Deadline, erase, ties};
 use crate::base::{BiasedLock, Generation, try_box, try_copy};
 use crate::scheduler::Scheduler;
+use crate::sys::atomic::{AtomicBool, Relaxed, SeqCst};
 use crate::sys::{Errno, Result};
 use crate::thread::{Reason, Ties};
 use crate::wait::{Caller, Limit, Timeout};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::{cell::Cell, ffi::c_int, ptr};
 
 pub struct Config<'a> {

@@ -8,8 +8,12 @@ use std::sync;
 
 pub use sync::MutexGuard;
 pub use sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-pub use sync::atomic::{AtomicBool, AtomicI64, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, fence};
+pub use sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize, fence};
+#[cfg(not(loom))]
+pub use sync::atomic::{AtomicPtr, AtomicU64};
 
+#[cfg(loom)]
+pub use super::sequential::{AtomicPtr, AtomicU64};
 #[cfg(loom)]
 pub use loom::cell::UnsafeCell;
 

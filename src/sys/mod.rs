@@ -33,6 +33,8 @@ pub mod peek;
 pub mod poll;
 mod queue;
 pub mod sanitizer;
+#[cfg(loom)]
+mod sequential;
 pub mod stderr;
 pub mod tls;
 #[cfg(target_os = "linux")]

@@ -97,7 +97,6 @@ impl Thread {
         if mode == WaitMode::Cancellable {
             // Either that check sees the request, or `claim_for_cancel` sees this.
             self.wait.swap(self.handle().word() | mode as u64, SeqCst);
-            fence_in_model();
         } else {
             // Sources learn of the wait through their own lock.
             self.wait.store(mode as u64, Release);
@@ -122,7 +121,6 @@ impl Thread {
 
     #[must_use]
     pub fn claim_for_cancel(&self, handle: Handle) -> bool {
-        fence_in_model();
         let armed = handle.word() | WaitMode::Cancellable as u64;
         let won = self.wait.compare_exchange(armed, 0, SeqCst, SeqCst).is_ok();
         if won {
@@ -140,13 +138,5 @@ impl Thread {
     /// What it waits for, if it waits. The answer can be out of date at once.
     pub fn waits_for(&self) -> Option<Reason> {
         (self.wait.load(Acquire) != 0).then(|| Reason::ALL[usize::from(self.reason.load(Relaxed))])
-    }
-}
-
-/// loom gives `SeqCst` accesses only acquire and release order. A fence restores what the hardware does.
-#[inline(always)]
-fn fence_in_model() {
-    if cfg!(loom) {
-        crate::sys::atomic::fence(SeqCst);
     }
 }

@@ -2,10 +2,9 @@
 
 use super::{Handle, Thread, Ties};
 use crate::base::try_box;
-use crate::sys::{Result, atomic::spin_until};
-use std::ptr;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
+use crate::sys::Result;
+use crate::sys::atomic::{Acquire, AtomicBool, Relaxed, Release, spin_until};
+use std::{ptr, sync::atomic::AtomicPtr};
 
 #[derive(Default)]
 pub struct Extras {
@@ -43,7 +42,7 @@ impl Slot {
     pub const POINTER_AT: usize = std::mem::offset_of!(Self, extras);
 
     fn locked<R>(&self, f: impl FnOnce() -> R) -> R {
-        spin_until(|| !self.in_use.swap(true, Acquire));
+        spin_until(|| self.in_use.compare_exchange(false, true, Acquire, Relaxed).is_ok());
         let result = f();
         self.in_use.store(false, Release);
         result

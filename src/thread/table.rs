@@ -12,7 +12,7 @@ const CHUNK_BYTES: usize = 2 << 20;
 const PER_CHUNK: usize = CHUNK_BYTES / size_of::<Thread>();
 const CHUNK_COUNT: usize = (1 << Handle::INDEX_BITS) / PER_CHUNK;
 /// How many blocks the table grows by, and the fewest that make a whole batch.
-const BATCH: usize = 128;
+const BATCH: usize = if cfg!(loom) { 1 } else { 128 };
 /// The most in each half of a carrier's cache.
 const CACHED: usize = 4 * BATCH;
 
@@ -115,7 +115,7 @@ fn grow(free: &mut Free) -> Result<usize> {
         chunk.store(pages.start as *mut Thread, Relaxed);
     }
     let end = (start + BATCH).min((start + 1).next_multiple_of(PER_CHUNK));
-    free.batches.try_reserve(end / BATCH + 1 - free.batches.len())?;
+    free.batches.try_reserve((end - FIRST.load(Relaxed)) / BATCH + 1 - free.batches.len())?;
     let mut blocks = Batch::new();
     for index in start..end {
         // SAFETY: the place is in a mapped chunk, and nobody can find it yet.

@@ -3,9 +3,9 @@
 
 use super::{Handle, Thread};
 use crate::base::{Linked, Links};
+use crate::sys::atomic::AtomicPtr;
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::AtomicPtr;
 
 pub type Task = unsafe extern "C" fn(*mut c_void) -> c_int;
 pub type Destructor = unsafe extern "C" fn(*mut c_void);

@@ -35,11 +35,20 @@ pub struct Caller {
 }
 
 /// The control block with which the calling OS thread waits.
+#[cfg(not(all(test, loom)))]
 #[inline(never)]
 fn own_block() -> &'static Thread {
     thread_local!(static BLOCK: Thread = Thread::new(flag::BLOCKS));
     // SAFETY: the block has no destructor, and others refer to it only while its OS thread waits.
     BLOCK.with(|block| unsafe { &*std::ptr::from_ref(block) })
+}
+
+#[cfg(all(test, loom))]
+loom::thread_local!(static MODEL_BLOCK: std::cell::Cell<Option<&'static Thread>> = Default::default());
+
+#[cfg(all(test, loom))]
+fn own_block() -> &'static Thread {
+    MODEL_BLOCK.with(std::cell::Cell::get).expect("the model has named its caller")
 }
 
 impl Caller {
@@ -49,8 +58,10 @@ impl Caller {
         Self { thread: carrier.and_then(Carrier::thread).unwrap_or_else(own_block), carrier }
     }
 
+    /// It is also [`Self::current`] from now on.
     #[cfg(all(test, loom))]
     pub fn for_model(thread: &'static Thread) -> Self {
+        MODEL_BLOCK.with(|block| block.set(Some(thread)));
         Self { thread, carrier: None }
     }
 
