@@ -42,6 +42,15 @@ TEST_ALONE(what_did_not_run_in_one_frame_runs_first_in_the_next) {
     free_runtime(runtime);
 }
 
+TEST_ALONE(a_frame_runs_all_that_came_from_outside_while_its_clock_stands_still) {
+    weft_runtime *runtime = hosted(WEFT_RUNTIME_MANUAL_TIME);
+    for (int frame = 0; frame < 2; frame++) {
+        SPAWN(echo, NULL, .runtime = runtime);
+        CHECK_EQ(weft_runtime_run(runtime, AMPLE), 0);
+    }
+    free_runtime(runtime);
+}
+
 static void *count_frames(void *count) {
     while (weft_next_frame() == 0) ++*(int *)count;
     return NULL;

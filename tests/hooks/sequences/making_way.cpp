@@ -9,13 +9,17 @@
 #include <future>
 #include <latch>
 #include <linux/futex.h>
+#include <mqueue.h>
 #include <string>
 #include <sys/eventfd.h>
 #include <sys/file.h>
+#include <sys/msg.h>
+#include <sys/sem.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <thread>
 #include <threads.h>
+#include <utility>
 
 // Makes the caller wait for `give`, on a thread that is in a hooked read when `wait` begins.
 static void meet(auto wait, auto give) {
@@ -71,6 +75,22 @@ SEQUENCE(a_stream_waits_for_room) {
         SEE(fputc('!', out));
         meet([&] { SEE(flush(out)); }, take(capacity + 1));
     }
+}
+
+SEQUENCE(the_standard_streams_wait) {
+    Ends input = pipe_ends(), output = pipe_ends();
+    FILE *own_input = std::exchange(stdin, fdopen(input.near, "r"));
+    FILE *own_output = std::exchange(stdout, fdopen(output.far, "w"));
+    CHECK_OK(setvbuf(stdout, nullptr, _IOLBF, 0));
+    double number = 0;
+    meet([] { SEE(getchar()); }, [&] { put(input.far, "x"); });
+    meet([&] { SEE(scanf("%lf;", &number)); }, [&] { put(input.far, "2.5;"); });
+    auto take = [&] { NOTE(drain(output.near, fcntl(output.far, F_GETPIPE_SZ) + 4)); };
+    fill(output.far);
+    meet([&] { SEE(printf("%.1f\n", number)); }, take);
+    fill(output.far);
+    meet([] { SEE(puts("abc")); }, take);
+    stdin = own_input, stdout = own_output;
 }
 
 SEQUENCE(a_stream_whose_reader_goes_gives_its_error_and_its_signal) {
@@ -138,6 +158,12 @@ SEQUENCE(a_wait_for_a_child_ends) {
     int status = 0;
     meet([&] { SEE(wait(&status) > 0); }, release);
     NOTE(status);
+    siginfo_t info{};
+    pid_t child = fork();
+    if (child == 0) _exit(drain(ends.near, 1));
+    meet([&] { SEE(waitid(P_PID, child, &info, WEXITED | WNOWAIT)); }, release);
+    meet([&] { SEE(wait4(child, &status, 0, nullptr) == child); }, [] {});
+    NOTE(info.si_status + status);
 }
 
 SEQUENCE(a_file_lock_and_an_eventfd_are_waited_for) {
@@ -149,6 +175,25 @@ SEQUENCE(a_file_lock_and_an_eventfd_are_waited_for) {
     eventfd_t value = 0;
     meet([&] { SEE(eventfd_read(counter, &value)); }, [&] { CHECK_OK(eventfd_write(counter, 9)); });
     NOTE(value);
+}
+
+SEQUENCE(queues_and_semaphore_sets_are_waited_for) {
+    int set = semget(IPC_PRIVATE, 1, 0600), queue = msgget(IPC_PRIVATE, 0600);
+    sembuf take{0, -1, 0}, give{0, 1, 0};
+    meet([&] { SEE(semop(set, &take, 1)); }, [&] { CHECK_OK(semop(set, &give, 1)); });
+    long sent[] = {1, 2}, received[2] = {};
+    meet([&] { SEE(msgrcv(queue, received, sizeof(long), 0, 0)); },
+         [&] { CHECK_OK(msgsnd(queue, sent, sizeof(long), 0)); });
+    NOTE(received[1]);
+    CHECK_OK(semctl(set, 0, IPC_RMID) || msgctl(queue, IPC_RMID, nullptr));
+    std::string name = "/weft-" + std::to_string(getpid());
+    mq_attr sizes{};
+    sizes.mq_maxmsg = sizes.mq_msgsize = 1;
+    mqd_t posix = mq_open(name.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600, &sizes);
+    CHECK_OK(mq_unlink(name.c_str()));
+    char byte = 0;
+    meet([&] { SEE(mq_receive(posix, &byte, 1, nullptr)); }, [&] { CHECK_OK(mq_send(posix, "x", 1, 0)); });
+    NOTE(byte);
 }
 
 SEQUENCE(iso_c_locks_and_conditions_park) {
