@@ -1,12 +1,11 @@
 //! Edges from epoll.
 
-use crate::sys::Result;
 use crate::sys::net::{Descriptor, borrow};
 use crate::sys::poll::{Edge, Interest};
 use crate::sys::queue::{BATCH, Queue};
 pub use crate::sys::unix::net::probe;
-use rustix::buffer::spare_capacity;
-use rustix::event::{Timespec, epoll};
+use crate::sys::{Result, keeping_errno};
+use rustix::event::epoll;
 use std::os::fd::AsRawFd;
 use std::time::Duration;
 
@@ -67,7 +66,7 @@ impl EdgeQueue {
         use epoll::EventFlags as Flags;
         let Ok(mut buffers) = self.0.buffers.try_lock() else { return };
         let (portable, events) = &mut *buffers;
-        let _ = epoll::wait(&self.0.poller, spare_capacity(events), Some(&Timespec::default()));
+        take_ready(self.0.poller.as_raw_fd(), events);
         for epoll::Event { flags, data, .. } in events.drain(..) {
             if data.u64() == RESERVED_KEY {
                 // Only a wait of its own makes `polling` arm its notifier again.
@@ -87,5 +86,15 @@ impl EdgeQueue {
 
     pub fn interrupt(&self) {
         self.0.interrupt();
+    }
+}
+
+/// Fills an empty buffer, without waiting. rustix leaves the last argument unset, which Valgrind reports.
+fn take_ready(epoll: Descriptor, events: &mut Vec<epoll::Event>) {
+    let (start, room, none) = (events.as_mut_ptr(), events.capacity(), 0usize);
+    // SAFETY: the kernel stores at most `room` events, and returns how many, or -1.
+    unsafe {
+        let take = || libc::syscall(libc::SYS_epoll_pwait, epoll as usize, start, room, none, none, none);
+        events.set_len(keeping_errno(take).max(0) as usize);
     }
 }
