@@ -82,7 +82,7 @@ fn a_cancel_ends_a_quick_receive_and_leaves_no_waiter() {
 
 #[test]
 fn a_quick_send_that_races_a_cancel_of_the_receiver_is_delivered_or_refused() {
-    check_scheduler(1, (1, 0), |scheduler| {
+    check_scheduler(2, (1, 0), |scheduler| {
         let (channel, (other, handle), _) = (channel(0), waiter(1), mount(scheduler));
         let receiver = spawn(move || exchange(channel, other, Side::Receive, 0, Timeout::FOREVER));
         let canceller = spawn(move || cancel(other, handle));
