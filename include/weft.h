@@ -732,7 +732,7 @@ ptrdiff_t weft_file_read(int fd, void *buf, size_t len, int64_t offset);
 
 /**
  * Writes all of `len` at `offset`, and returns it. If it is stopped part-way it returns the count so far, and a
- * call for the rest tells why.
+ * call for the rest tells why. As with pwrite, O_APPEND makes Linux, and no other OS, ignore `offset`.
  *
  * Errors: -ENOSPC on a full disk, and the others of pwrite.
  */

@@ -51,7 +51,7 @@ pub unsafe extern "C" fn weft_file_read(fd: c_int, buf: *mut c_void, len: usize,
 }
 
 /// Writes all of `len` at `offset`, and returns it. If it is stopped part-way it returns the count so far, and a
-/// call for the rest tells why.
+/// call for the rest tells why. As with pwrite, O_APPEND makes Linux, and no other OS, ignore `offset`.
 ///
 /// Errors: -ENOSPC on a full disk, and the others of pwrite.
 #[unsafe(no_mangle)]

@@ -7,6 +7,20 @@ use super::os::spawn::spawn;
 use super::{Errno, Result, sanitizer};
 use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 
+#[cfg(windows)]
+pub use super::os::os_thread::Local;
+
+/// `thread_local!` for a value without a destructor, which must still be there when an [`AtExit`] is called.
+macro_rules! lasting_local {
+    (static $name:ident: $type:ty = $value:expr) => {
+        #[cfg(unix)]
+        thread_local!(static $name: $type = $value);
+        #[cfg(windows)]
+        static $name: $crate::sys::os_thread::Local<$type> = $crate::sys::os_thread::Local::new(|| $value);
+    };
+}
+pub(crate) use lasting_local;
+
 pub fn start(name: String, main: impl FnOnce() + Send + 'static) -> Result<JoinHandle> {
     // SAFETY: it borrows nothing.
     unsafe { spawn(name, main) }

@@ -38,7 +38,7 @@ pub struct Caller {
 #[cfg(not(all(test, loom)))]
 #[inline(never)]
 fn own_block() -> &'static Thread {
-    thread_local!(static BLOCK: Thread = Thread::new(flag::BLOCKS));
+    crate::sys::os_thread::lasting_local!(static BLOCK: Thread = Thread::new(flag::BLOCKS));
     // SAFETY: the block has no destructor, and others refer to it only while its OS thread waits.
     BLOCK.with(|block| unsafe { &*std::ptr::from_ref(block) })
 }

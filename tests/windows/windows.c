@@ -132,3 +132,30 @@ TEST_ALONE(a_carrier_keeps_to_its_cpu) {
     weft_carrier_options options = {.size = sizeof options, .cpus = (uint32_t[]){0}, .cpu_count = 1};
     CHECK_EQ(join(SPAWN(report_cpu, NULL, .runtime = NEW_RUNTIME(.carrier_options = &options))), 1);
 }
+
+static int destroyed;
+static void *first_fiber;
+
+static void count_destruction(void *value) { destroyed += value == &destroyed; }
+
+static weft_key counted = {.destructor = count_destruction};
+
+static void WINAPI set_local_in_a_fiber(void *value) {
+    CHECK_OK(weft_local_set(&counted, value));
+    SwitchToFiber(first_fiber);
+}
+
+static void *outlive_a_fiber(void *unused) {
+    first_fiber = ConvertThreadToFiber(NULL);
+    void *fiber = CreateFiber(0, set_local_in_a_fiber, &destroyed);
+    SwitchToFiber(fiber);
+    DeleteFiber(fiber);
+    CHECK_EQ(destroyed, 0);
+    CHECK_EQ(weft_local_get(&counted), &destroyed);
+    return unused;
+}
+
+TEST_ALONE(an_os_threads_locals_outlive_its_fibers) {
+    join_os_thread(start_os_thread(outlive_a_fiber, NULL));
+    CHECK_EQ(destroyed, 1);
+}

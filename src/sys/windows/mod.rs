@@ -20,6 +20,7 @@ pub mod process;
 pub mod signal;
 pub mod spawn;
 pub mod stack;
+mod thread_end;
 pub mod tls;
 
 use crate::sys::Result;

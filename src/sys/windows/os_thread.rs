@@ -1,17 +1,18 @@
 //! What the kernel tells of an OS thread.
 
-use super::{check, library::loaded_symbol, process};
+pub use super::thread_end::{AtExit, Local};
+use super::{check, library::loaded_symbol};
 use crate::sys::{Errno, Result, os_thread::OsThread, unwind::Registers};
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::LazyLock;
 use std::{ops::Range, ptr};
 use windows_sys::Wdk::System::Threading::NtQueryInformationThread;
 use windows_sys::Win32::Foundation::FILETIME;
 use windows_sys::Win32::System::Diagnostics::Debug::{
     CONTEXT, CONTEXT_CONTROL_AMD64, CONTEXT_INTEGER_AMD64, GetThreadContext,
 };
-use windows_sys::Win32::System::Threading::{self as threading, FLS_OUT_OF_INDEXES};
+use windows_sys::Win32::System::Threading as threading;
 use windows_sys::Win32::System::WindowsProgramming::SYSTEM_THREAD_INFORMATION;
 
 pub fn current_id() -> i32 {
@@ -37,41 +38,6 @@ pub fn stack_range() -> Result<Range<usize>> {
     // SAFETY: both are writable.
     unsafe { threading::GetCurrentThreadStackLimits(&mut low, &mut high) };
     Ok(low..high)
-}
-
-/// A function that OS threads can ask to have called when they end. `exit` does not call it.
-pub struct AtExit {
-    function: unsafe extern "C" fn(*mut c_void),
-    slot: OnceLock<u32>,
-}
-
-type Request = (unsafe extern "C" fn(*mut c_void), *mut c_void);
-
-impl AtExit {
-    pub const fn new(function: unsafe extern "C" fn(*mut c_void)) -> Self {
-        Self { function, slot: OnceLock::new() }
-    }
-
-    pub fn request(&self, argument: *const c_void) -> Result {
-        unsafe extern "system" fn end(request: *const c_void) {
-            if !request.is_null() && !process::is_exiting() {
-                // SAFETY: it is the box from below, and its maker vouched for the call.
-                unsafe {
-                    let (function, argument) = *Box::from_raw(request as *mut Request);
-                    function(argument);
-                }
-            }
-        }
-        // SAFETY: the library is never unloaded, and the slot holds null or a box.
-        unsafe {
-            let slot = *self.slot.get_or_init(|| threading::FlsAlloc(Some(end)));
-            if slot == FLS_OUT_OF_INDEXES {
-                return Err(Errno::AGAIN);
-            }
-            let request: Box<Request> = Box::new((self.function, argument.cast_mut()));
-            check(threading::FlsSetValue(slot, Box::into_raw(request).cast()))
-        }
-    }
 }
 
 /// Windows has no signals to block.
