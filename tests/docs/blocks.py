@@ -46,7 +46,7 @@ def runs(program: Block, following: list[Block]) -> bool:
     compiler = COMPILERS[program.language]
     shown = (line for block in following if block.language == "sh" for line in block.text.splitlines())
     plain = f"{compiler} -std={STANDARDS[program.language]} -Iinclude hello.{program.language} {LINK}"
-    command = next((line for line in shown if re.prefixmatch(rf"{re.escape(compiler)} .*-Iinclude", line)), plain)
+    command = next((line for line in shown if line.startswith(f"{compiler} ") and "-Iinclude" in line), plain)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, re.findall(r"\w+\.(?:cpp|c)\b", command)[0]).write_text(program.text)
         for name in ("include", "target"):
