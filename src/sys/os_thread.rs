@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 pub use super::os::os_thread::Local;
 
 /// `thread_local!` for a value without a destructor, which must still be there when an [`AtExit`] is called.
+#[cfg(not(all(test, loom)))]
 macro_rules! lasting_local {
     (static $name:ident: $type:ty = $value:expr) => {
         #[cfg(unix)]
@@ -19,6 +20,7 @@ macro_rules! lasting_local {
         static $name: $crate::sys::os_thread::Local<$type> = $crate::sys::os_thread::Local::new(|| $value);
     };
 }
+#[cfg(not(all(test, loom)))]
 pub(crate) use lasting_local;
 
 pub fn start(name: String, main: impl FnOnce() + Send + 'static) -> Result<JoinHandle> {
