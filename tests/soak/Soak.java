@@ -53,6 +53,7 @@ final class Soak {
                 return null;
             });
         }
+        exchange.getResponseHeaders().set("Connection", exchange.getRequestHeaders().getFirst("Connection"));
         exchange.sendResponseHeaders(isRight ? 200 : 500, -1);
         exchange.close();
     }
