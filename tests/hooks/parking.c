@@ -450,6 +450,19 @@ TEST(the_child_of_a_fork_starts_afresh) {
     CHECK_EQ(join(reader) + join(waiter), 1);
 }
 
+static void check_that_no_copy_is_left(void) { CHECK_EQ(syscall(SYS_fcntl, 512, F_GETFD), -1); }
+
+/* It would keep the peer from seeing the end of the stream. */
+TEST(the_child_of_a_fork_keeps_no_hidden_descriptor) {
+    connect_ends();
+    weft_thread reader = spawn_parked(read_one, AS_POINTER(ends[0]), NULL);
+    CHECK_OK(close(ends[0]));
+    CHECK_GE(syscall(SYS_fcntl, 512, F_GETFD), 0);
+    CHECK_EXITED(run_child(check_that_no_copy_is_left), 0);
+    CHECK_EQ(write(ends[1], "x", 1), 1);
+    CHECK_EQ(join(reader), 1);
+}
+
 TEST(closing_under_a_reader_leaks_no_descriptor) {
     connect_ends();
     read_on_a_virtual_thread();

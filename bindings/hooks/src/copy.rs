@@ -60,5 +60,9 @@ pub fn highest_used() -> c_int {
 /// For the child of a `fork`, where the calls that had the copies are gone.
 pub fn forget_all() {
     let words = (HIGHEST.swap(-1, Relaxed) as usize).wrapping_add(1).div_ceil(64);
+    for fd in (0..words as c_int * 64).filter(|&fd| is_copy(fd)) {
+        // SAFETY: the call that owned it is gone, and it would keep a peer from seeing the end of its stream.
+        unsafe { libc::syscall(libc::SYS_close, fd) };
+    }
     IS_COPY.iter().take(words).for_each(|word| word.store(0, Relaxed));
 }
