@@ -47,6 +47,8 @@ struct State {
     kind: Kind,
     drained: bool,
     may_hide_more: bool,
+    /// It has been written to since it was last read, and since its last edge for readers.
+    awaits_reply: bool,
     waiters: Vec<Waiter>,
     watches: Vec<Watch>,
 }
@@ -112,7 +114,7 @@ impl Source {
     pub fn open(&self, key: u64, descriptor: Descriptor, kind: Kind) {
         let mut state = self.0.lock();
         (state.key, state.descriptor, state.kind) = (key, descriptor, kind);
-        (state.drained, state.may_hide_more) = (false, false);
+        (state.drained, state.may_hide_more, state.awaits_reply) = (false, false, false);
     }
 
     /// `key` is not 0.
@@ -123,9 +125,21 @@ impl Source {
             return Err(Errno::BADF);
         }
         state.visits += 1;
-        let State { descriptor, edges, kind, drained, .. } = *state;
+        let State { descriptor, edges, kind, drained, awaits_reply, .. } = *state;
+        state.awaits_reply = interest == Interest::WRITE;
         let (source, finding) = (self, Finding::Nothing);
-        Ok(Visit { source, key, descriptor, interest, kind, edges, drained, finding, active: true })
+        Ok(Visit {
+            source,
+            key,
+            descriptor,
+            interest,
+            kind,
+            edges,
+            drained,
+            awaits_reply,
+            finding,
+            active: true,
+        })
     }
 
     /// How many edges it has had, unless finding out would take a wait.
@@ -140,6 +154,7 @@ impl Source {
         if state.key == edge.key {
             state.edges = state.edges.wrapping_add(1);
             state.drained &= !edge.ready.meets(Interest::READ);
+            state.awaits_reply &= !edge.ready.meets(Interest::READ);
             state.may_hide_more |= !edge.plain;
             state.claim(edge.ready, claimed);
         }
@@ -190,6 +205,8 @@ pub struct Visit {
     pub kind: Kind,
     /// A read would block, as far as the pollers have told.
     pub drained: bool,
+    /// A read would probably block, since the peer has only just been written to.
+    pub awaits_reply: bool,
     pub finding: Finding,
     key: u64,
     edges: u32,

@@ -34,6 +34,21 @@ impl Budget {
         self.caller.check_cancel()
     }
 
+    #[inline]
+    pub fn may_let_others_run(&self) -> bool {
+        !self.spent
+            && !self.caller.blocks()
+            && self.caller.carrier().is_some_and(|carrier| carrier.backlog() > 0)
+    }
+
+    /// A yield that counts against the timeout.
+    #[inline]
+    pub fn let_others_run(&mut self) -> Result {
+        self.limit();
+        self.caller.yield_now();
+        self.caller.check_cancel()
+    }
+
     /// Whether the next attempt is the last.
     #[inline]
     pub fn is_spent(&self) -> bool {

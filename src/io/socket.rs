@@ -92,12 +92,19 @@ impl Socket {
         loop {
             let mut visit = self.visit(interest)?;
             visit.drained &= is_first && !budget.is_spent();
+            let is_early = is_first && reason == Reason::SocketRead && visit.awaits_reply && !visit.drained;
+            is_first = false;
+            if is_early && budget.may_let_others_run() {
+                // The reply may come meanwhile, which saves an empty read and a park.
+                drop(visit);
+                budget.let_others_run()?;
+                continue;
+            }
             match attempt(&mut visit) {
                 Err(Errno::AGAIN) => budget.await_edge(slice::from_mut(&mut visit), reason)?,
                 result if interest == Interest::WRITE => return result,
                 result => return result.inspect(|_| sanitizer::acquire(&TRAFFIC)),
             }
-            is_first = false;
         }
     }
 
