@@ -35,6 +35,7 @@ pub fn version() -> Result<i32> {
 pub fn initialize(env: &mut Env, jobs: JClass, callbacks: JClass, pins: JClass) -> Result {
     runtime::leave_faults_to_host();
     watchdog::excuse_host_pauses(vm::pass_safepoint);
+    watchdog::relieve_with(vm::poll_sockets);
     watchdog::identify_jobs_with(pins::identify);
     vm::Vm::initialize(env, &jobs, &callbacks, &pins)
 }

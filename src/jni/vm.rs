@@ -113,6 +113,15 @@ pub fn pass_safepoint() {
     Vm::get().and_then(|vm| vm.enter(|env| env.exception_check()));
 }
 
+/// A pinned virtual thread may wait for a socket, which only a free carrier would poll.
+pub fn poll_sockets() {
+    let Some(vm) = Vm::get() else { return };
+    vm.enter(|env| {
+        let called = env.call_static_method(&vm.serve.class, jni_str!("relieve"), jni_sig!("()V"), &[]);
+        called.map(drop).inspect_err(|_| env.exception_clear())
+    });
+}
+
 /// # Safety
 /// `env` is the calling OS thread's, and the caller is on that thread's own stack.
 pub unsafe fn with_env<'local, T>(env: *mut JNIEnv, f: impl FnOnce(&mut Env<'local>) -> T) -> T {

@@ -26,6 +26,17 @@ pub(super) fn wait_out_pause() -> Option<(i64, i64)> {
     (end - start >= SHORTEST_PAUSE).then(|| (end, end + LONGEST_RELEASE.min(end - start)))
 }
 
+static RELIEVE: OnceLock<fn()> = OnceLock::new();
+
+/// The watchdog calls `relieve` now and then while every carrier is pinned, for the host to end what pins it can.
+pub fn relieve_with(relieve: fn()) {
+    RELIEVE.get_or_init(|| relieve);
+}
+
+pub(super) fn relieve() {
+    RELIEVE.get().inspect(|relieve| relieve());
+}
+
 /// The name and the stack of the host's thread that is running on an OS thread.
 type Identify = fn(OsThread) -> Option<(String, Frames)>;
 

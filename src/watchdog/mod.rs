@@ -11,7 +11,7 @@ mod round;
 mod sites;
 mod watch;
 
-pub use host::{excuse_host_pauses, identify_jobs_with};
+pub use host::{excuse_host_pauses, identify_jobs_with, relieve_with};
 pub use listeners::{Event, subscribe, unsubscribe};
 pub use pin::Pin;
 pub use report::{Trace, summary};

@@ -190,6 +190,9 @@ impl Round {
         let most = scheduler.carrier_limit() - scheduler.width();
         // If the OS has no thread to give, the next tick asks again.
         let is_short = stalled && most > 0 && (scheduler.start_spares().is_err() || roster.excused() > most);
+        if stalled && roster.excused() >= scheduler.width() + roster.spares() {
+            host::relieve();
+        }
         if is_short && !self.is_short_of_spares {
             self.post(Notice::NoSpare(roster.spares()));
             self.watchdog.shortages.fetch_add(1, Relaxed);

@@ -1,7 +1,13 @@
 package dev.weft;
 
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+
 /** A carrier's stay in Java, which lasts for as long as there are jobs for it. */
 final class JobLoop {
+    /** What can end pins without a carrier. None of it waits. */
+    static final List<Runnable> STANDING_BY = new CopyOnWriteArrayList<>();
+
     private static final ThreadLocal<JobLoop> CURRENT = new ThreadLocal<>();
 
     /** The slot of the job that is running. A callback that runs between two jobs must find none. */
@@ -59,6 +65,11 @@ final class JobLoop {
             return true;
         }
         return false;
+    }
+
+    /** The watchdog calls this while every carrier is pinned. */
+    static void relieve() {
+        STANDING_BY.forEach(Runnable::run);
     }
 
     /** Returns the slot of the next job. */

@@ -22,6 +22,8 @@ final class SocketPoller implements Runnable {
     private final Object twin;
     private final int descriptor;
     private final AtomicBoolean started = new AtomicBoolean();
+    /** The twin has one buffer for its events. */
+    private final AtomicBoolean polling = new AtomicBoolean();
 
     private SocketPoller(JobQueue jobs, Executor scheduler, Object original, boolean reads) throws Throwable {
         this.jobs = jobs;
@@ -74,6 +76,7 @@ final class SocketPoller implements Runnable {
                 started.set(false);
                 throw e;
             }
+            JobLoop.STANDING_BY.add(this::poll);
         }
         return twin;
     }
@@ -81,14 +84,28 @@ final class SocketPoller implements Runnable {
     /** A job that wakes the threads whose sockets are ready, and has itself run again when there may be more. */
     @Override
     public void run() {
-        try {
-            if ((int) ACCESS.poll().invokeExact(twin, 0) == 0) {
+        if (poll()) {
+            try {
                 jobs.whenReadable(descriptor, this);
                 return;
+            } catch (RuntimeException | Error lackOfMemory) {
+                // Threads wait for this job, so it must go on.
             }
-        } catch (Throwable lackOfMemory) {
-            // Threads wait for this job, so it must go on.
         }
         jobs.execute(this);
+    }
+
+    /** Returns true if it has found that no socket is ready. */
+    private boolean poll() {
+        if (!polling.compareAndSet(false, true)) {
+            return false;
+        }
+        try {
+            return (int) ACCESS.poll().invokeExact(twin, 0) == 0;
+        } catch (Throwable lackOfMemory) {
+            return false;
+        } finally {
+            polling.set(false);
+        }
     }
 }

@@ -181,6 +181,11 @@ class ProcessTest {
         assertPrints("accepted", run("socketsOutliveAPinnedJdkScheduler", "-Djdk.virtualThreadScheduler.parallelism=1"));
     }
 
+    @Test
+    void pinnedSocketWaitsEndWhenNoSpareIsLeft() throws Exception {
+        assertPrints("received", run("pinnedSocketWaitsEndWithoutACarrier"));
+    }
+
     /** These are previews on 21, and scopes have another API there, so the program is compiled as it runs. */
     @Test
     @EnabledForJreRange(min = JRE.JAVA_21)

@@ -4,8 +4,11 @@ import dev.weft.NativeCallback;
 import dev.weft.NativeLibrary;
 import dev.weft.Weft;
 import dev.weft.WeftRuntime;
+import dev.weft.WeftTask;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.DatagramPacket;
+import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -177,6 +180,35 @@ final class Programs {
             stop.set(true);
             Support.jdkExecutor().submit(() -> acceptOne(listener)).get();
             return "accepted";
+        }
+    }
+
+    /** More tasks are pinned in a socket wait than there can be spares. */
+    static Object pinnedSocketWaitsEndWithoutACarrier() throws Exception {
+        var counters = WeftRuntime.getDefault().counters();
+        try (DatagramSocket sender = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
+            List<DatagramSocket> sockets = new ArrayList<>();
+            List<WeftTask<Object>> tasks = new ArrayList<>();
+            while (sockets.size() < counters.getCarrierLimit() + 10) {
+                DatagramSocket socket = new DatagramSocket(0, InetAddress.getLoopbackAddress());
+                sockets.add(socket);
+                tasks.add(Weft.spawn(() -> Support.pinned(() -> receiveAndClose(socket))));
+            }
+            Support.await(() -> counters.getPins() >= counters.getCarrierLimit());
+            for (DatagramSocket socket : sockets) {
+                sender.send(new DatagramPacket(new byte[1], 1, socket.getLocalSocketAddress()));
+            }
+            tasks.forEach(WeftTask::join);
+            return "received";
+        }
+    }
+
+    private static Object receiveAndClose(DatagramSocket socket) {
+        try (socket) {
+            socket.receive(new DatagramPacket(new byte[1], 1));
+            return null;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 
