@@ -21,14 +21,31 @@ use std::{cell::Cell, ptr};
 const STREAK: u16 = if cfg!(loom) { 2 } else { 1024 };
 const MOST_DOUBLINGS: u8 = 5;
 const OWNER_RETURNS_WITHIN: i64 = 2 * clock::MICROSECOND;
+/// About how many nanoseconds it takes to fetch a lock and its data from another core.
+const CACHE_MISSES: u32 = 100;
+/// A longer wait is for a holder that has lost its CPU, which says nothing about the lock.
+const LONGEST_LOSS: i64 = 3 * clock::MICROSECOND;
 const QUEUEING: usize = 1;
 
 /// Says which lock its OS thread is in by bias. One OS thread uses it at a time, for one lock at a time.
 /// Locks remember it, so it is never freed.
 pub struct Token {
     inside: AtomicUsize,
-    /// How many tries it has spent on taking locks over from a token with a lower id, and the last such id.
-    handovers: Cell<(u32, u32)>,
+    losses: Cell<Losses>,
+}
+
+/// What taking locks over from other tokens has cost one token's user.
+#[derive(Clone, Copy, Default)]
+pub struct Losses {
+    pub nanos: u32,
+    /// The id of the last of those others.
+    rival: u32,
+}
+
+impl Losses {
+    pub fn are_to(self, token: &Token) -> bool {
+        self.rival == token.id()
+    }
 }
 
 // SAFETY: only the token's user touches the cell.
@@ -36,7 +53,7 @@ unsafe impl Sync for Token {}
 
 impl Token {
     pub fn new() -> Self {
-        Self { inside: AtomicUsize::new(0), handovers: Cell::new((0, 0)) }
+        Self { inside: AtomicUsize::new(0), losses: Cell::default() }
     }
 
     /// The low bits of its address. Two can be alike, so this serves only as a hint.
@@ -44,11 +61,13 @@ impl Token {
         ptr::from_ref(self) as u32
     }
 
-    /// The tries that its user has spent on taking locks over since the last call, and a test for the last token that it was
-    /// from. Of two tokens that take turns, only one counts.
-    pub fn take_handovers(&self) -> (u32, impl Fn(&Self) -> bool) {
-        let (count, rival) = self.handovers.take();
-        (count, move |other: &Self| other.id() == rival)
+    #[inline(always)]
+    pub fn losses(&self) -> Losses {
+        self.losses.get()
+    }
+
+    pub fn take_losses(&self) -> Losses {
+        self.losses.take()
     }
 }
 
@@ -162,11 +181,15 @@ impl<T> BiasedLock<T> {
         if let Some(token) = token {
             token.inside.store(self.address() | QUEUEING, Release);
         }
-        let mut tries = 0u32;
-        spin_until(|| {
-            tries = tries.wrapping_add(1);
-            !self.held.load(Relaxed) && self.held.compare_exchange(false, true, Acquire, Relaxed).is_ok()
-        });
+        let take =
+            || !self.held.load(Relaxed) && self.held.compare_exchange(false, true, Acquire, Relaxed).is_ok();
+        let waited = if take() {
+            0
+        } else {
+            let start = clock::now();
+            spin_until(take);
+            (clock::now() - start).min(LONGEST_LOSS) as u32
+        };
         if let Some(token) = token {
             token.inside.store(0, Release);
         }
@@ -188,8 +211,9 @@ impl<T> BiasedLock<T> {
             let id = token.map_or(0, Token::id);
             let previous = std::mem::replace(&mut streak.user, id);
             streak.count = if previous == id { streak.count + 1 } else { 1 };
-            if let Some(token) = token.filter(|_| (1..id).contains(&previous)) {
-                token.handovers.set((token.handovers.get().0.wrapping_add(tries), previous));
+            if let Some(token) = token.filter(|_| previous != id && previous != 0) {
+                let nanos = token.losses().nanos.saturating_add(CACHE_MISSES + waited);
+                token.losses.set(Losses { nanos, rival: previous });
             }
             let earned = streak.count >= STREAK << streak.doublings;
             if earned {

@@ -33,7 +33,7 @@ impl Carrier {
     #[inline(always)]
     pub(super) fn take_ranked(&self, is_idle: bool) -> Option<&'static Thread> {
         let roster = &self.scheduler.roster;
-        if roster.shared_len() == 0 || roster.is_surplus(self.index) {
+        if !roster.has_ranked() || roster.is_surplus(self.index) {
             self.turns.low_due.set(None);
             return None;
         }

@@ -45,12 +45,19 @@ pub enum Order {
 pub struct Roster {
     /// Zero when a sleeper should be woken for new work.
     hands: CachePadded<AtomicU64>,
-    /// The length of the shared queue, and how often it has been added to.
-    shared: CachePadded<(AtomicUsize, AtomicU64)>,
+    shared: CachePadded<Glimpse>,
     too_many_spares: AtomicBool,
     width: usize,
     watchdog: &'static Signal,
     book: CachePadded<Mutex<Book>>,
+}
+
+/// What can be known of the shared queue without the lock.
+#[derive(Default)]
+struct Glimpse {
+    len: AtomicUsize,
+    arrivals: AtomicU64,
+    has_ranked: AtomicBool,
 }
 
 #[derive(Default)]
@@ -80,6 +87,11 @@ impl Book {
         self.shared.len() + self.high.len() + self.low.len()
     }
 
+    /// Whether one carrier can cope with the shared queue.
+    fn can_wait(&self) -> bool {
+        self.shared.len() <= SHORT && self.high.is_empty()
+    }
+
     fn awake_spares(&self) -> usize {
         self.spares - self.sleepers[1].len()
     }
@@ -98,7 +110,7 @@ impl Roster {
         book.sleepers[1].try_reserve_exact(max_spares)?;
         Ok(Self {
             hands: AtomicU64::new(NONE_TO_WAKE).into(),
-            shared: (AtomicUsize::new(0), AtomicU64::new(0)).into(),
+            shared: CachePadded::default(),
             too_many_spares: AtomicBool::new(false),
             width,
             watchdog,
@@ -114,7 +126,11 @@ impl Roster {
         if changed != 0 {
             self.hands.fetch_xor(changed, SeqCst);
         }
-        self.too_many_spares.store(book.awake_spares() > book.excused, Relaxed);
+        // Every carrier reads its cache line.
+        let too_many = book.awake_spares() > book.excused;
+        if self.too_many_spares.load(Relaxed) != too_many {
+            self.too_many_spares.store(too_many, Relaxed);
+        }
     }
 
     /// Counts a sleeper as searching. Returns its signal, or `None` if it was not asleep.
@@ -186,7 +202,7 @@ impl Roster {
     }
 
     fn wake_for_shared(&self, book: MutexGuard<'_, Book>) {
-        if !(book.sits_out && book.shared.len() <= SHORT && self.awake(&book) > 0) {
+        if !(book.sits_out && book.can_wait() && self.awake(&book) > 0) {
             self.wake_any(book, SEARCHERS);
         }
     }
@@ -200,7 +216,7 @@ impl Roster {
     /// caller's nap ends, that queue wakes nobody while this holds. Otherwise it is like [`Self::lie_down`].
     pub fn sit_out(&self, index: usize, has_own_work: impl FnOnce() -> bool) -> bool {
         let mut book = self.book.lock();
-        let is_needed = book.stopping || book.shared.len() > SHORT || self.awake(&book) < 2 || has_own_work();
+        let is_needed = book.stopping || !book.can_wait() || self.awake(&book) < 2 || has_own_work();
         if is_needed || book.napper.is_some() || book.seats[index].0 != Duty::Awake {
             return false;
         }
@@ -217,7 +233,7 @@ impl Roster {
     }
 
     pub fn arrivals(&self) -> u64 {
-        self.shared.1.load(Relaxed)
+        self.shared.arrivals.load(Relaxed)
     }
 
     /// Wakes a sleeper, unless there is a listener or a searcher who can become one.
@@ -253,14 +269,14 @@ impl Roster {
     }
 
     pub fn shared_len(&self) -> usize {
-        self.shared.0.load(Relaxed)
+        self.shared.len.load(Relaxed)
     }
 
     /// Adds threads that are not bound to the shared queue.
     pub fn share(&self, threads: Batch) {
         let mut book = self.book.lock();
         book.shared.append(threads);
-        bump(&self.shared.1, 1);
+        bump(&self.shared.arrivals, 1);
         self.announce_shared(book);
     }
 
@@ -268,12 +284,16 @@ impl Roster {
     pub fn share_ranked(&self, thread: &'static Thread, summon: impl FnOnce()) {
         let (mut book, is_high) = (self.book.lock(), thread.priority() == Priority::High);
         if is_high { &mut book.high } else { &mut book.low }.push(thread);
+        // A carrier that answers the summons at once must see this.
+        self.shared.has_ranked.store(true, SeqCst);
         if is_high && book.high.len() == 1 {
-            // A carrier that answers at once must not find the queue empty.
-            self.shared.0.store(book.shared_len(), SeqCst);
             summon();
         }
         self.announce_shared(book);
+    }
+
+    pub fn has_ranked(&self) -> bool {
+        self.shared.has_ranked.load(Relaxed)
     }
 
     /// `choose` is told whether there are threads of high priority, and of low.
@@ -285,12 +305,13 @@ impl Roster {
             Priority::Normal => return None,
             Priority::Low => book.low.pop(),
         };
-        self.shared.0.store(book.shared_len(), Relaxed);
+        self.shared.has_ranked.store(!(book.high.is_empty() && book.low.is_empty()), Relaxed);
+        self.shared.len.store(book.shared_len(), Relaxed);
         taken
     }
 
     fn announce_shared(&self, book: MutexGuard<'_, Book>) {
-        self.shared.0.store(book.shared_len(), Relaxed);
+        self.shared.len.store(book.shared_len(), Relaxed);
         // Either this sees that the last searcher has stopped, or its `call_for_shared` sees the length.
         fence(SeqCst);
         self.wake_for_shared(book);
@@ -307,7 +328,7 @@ impl Roster {
             ..=SHORT => std::mem::take(&mut book.shared),
             len => book.shared.take(len.div_ceil(self.width).min(MOST_MOVED)),
         };
-        self.shared.0.store(book.shared_len(), Relaxed);
+        self.shared.len.store(book.shared_len(), Relaxed);
         taken
     }
 

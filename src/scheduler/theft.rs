@@ -21,9 +21,9 @@ const WATCH_AGAIN_FOR: i64 = 30 * MICROSECOND;
 const RAID_PAYS_AFTER: i64 = 100 * MICROSECOND;
 const SHORTEST_TRUCE: i64 = 50 * MICROSECOND;
 const LONGEST_TRUCE: i64 = 8 * MILLISECOND;
-/// A carrier that tries to take a lock over from another this often loses more than its core adds.
-const TANGLED_WITHIN: i64 = 400;
-const FEWEST_HANDOVERS: u32 = 16;
+/// A carrier that loses one part in this many of its time to another's locks costs more than its core adds.
+const TANGLED_SHARE: i64 = 4;
+const LEAST_LOSS: i64 = 6 * MICROSECOND;
 
 #[derive(Default)]
 pub struct Raids {
@@ -123,14 +123,25 @@ impl Carrier {
         count > 0
     }
 
-    /// Retreats if the last `elapsed` nanoseconds went mostly on taking locks over from another carrier.
+    /// Whether the running thread should yield, so that [`Self::untangle`] gets to look. Two threads that stream through
+    /// a channel from two carriers may otherwise never switch.
+    #[inline(always)]
+    pub fn suspects_a_tangle(&self) -> bool {
+        let suspects = i64::from(self.anchor.token().losses().nanos) >= 3 * LEAST_LOSS;
+        if suspects {
+            self.summon();
+        }
+        suspects
+    }
+
+    /// Retreats if the last `elapsed` nanoseconds went largely on taking locks over from another carrier.
     pub(super) fn untangle(&self, now: i64, elapsed: i64) {
-        let (handovers, is_rival) = self.anchor.token().take_handovers();
-        if handovers < FEWEST_HANDOVERS || i64::from(handovers) * TANGLED_WITHIN < elapsed {
+        let losses = self.anchor.token().take_losses();
+        if i64::from(losses.nanos) < LEAST_LOSS.max(elapsed / TANGLED_SHARE) {
             return;
         }
         let Some(rival) =
-            self.scheduler.carriers().find(|other| is_rival(other.anchor.token()) && !other.is_spare())
+            self.scheduler.carriers().find(|other| losses.are_to(other.anchor.token()) && !other.is_spare())
         else {
             return;
         };

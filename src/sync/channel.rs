@@ -269,7 +269,10 @@ impl Channel {
     }
 
     #[inline(always)]
-    unsafe fn meet(&self, caller: Caller, side: Side, item: *mut u8, timeout: Timeout) -> Result {
+    unsafe fn meet(&self, mut caller: Caller, side: Side, item: *mut u8, timeout: Timeout) -> Result {
+        if !timeout.is_zero() {
+            caller.yield_if_tangled();
+        }
         caller.count_operation();
         // SAFETY: the caller's promise.
         let limit = caller.serve(

@@ -179,6 +179,14 @@ impl Caller {
         }
     }
 
+    /// For a call that might have parked anyway.
+    #[inline(always)]
+    pub fn yield_if_tangled(&mut self) {
+        if let Some(carrier) = self.mounted_on().filter(|carrier| carrier.suspects_a_tangle()) {
+            self.carrier = Some(carrier.yield_by_rank(self.thread));
+        }
+    }
+
     /// Yields if the running thread has used up its slice, and says whether it did.
     #[inline(always)]
     pub fn checkpoint() -> bool {
