@@ -1,6 +1,8 @@
 package bench;
 
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import org.openjdk.jmh.results.Result;
 import org.openjdk.jmh.results.RunResult;
@@ -14,8 +16,13 @@ public final class Table {
 
     public static void main(String[] args) throws Exception {
         var options = new OptionsBuilder().parent(new CommandLineOptions(args)).shouldFailOnError(true);
-        Map<String, Map<String, Double>> rows = new LinkedHashMap<>();
-        for (RunResult run : new Runner(options.build()).run()) {
+        Map<String, Map<String, List<Double>>> rows = new LinkedHashMap<>();
+        // In turns, so that a slow spell of the machine falls on both schedulers.
+        List<RunResult> runs = new ArrayList<>();
+        for (int left = Integer.getInteger("bench.rounds", 1); left > 0; left--) {
+            runs.addAll(new Runner(options.build()).run());
+        }
+        for (RunResult run : runs) {
             Result<?> perRequest = run.getSecondaryResults().get("request");
             Result<?> time = perRequest == null ? run.getPrimaryResult() : perRequest;
             Result<?> memory = run.getSecondaryResults().get("peakMegabytes");
@@ -28,14 +35,20 @@ public final class Table {
         }
         System.out.printf("%n%-30s %10s %10s %8s%n", "JDK " + Runtime.version().feature(), "weft", "JDK", "");
         rows.forEach((name, row) -> {
-            double weft = row.getOrDefault("weft", Double.NaN);
-            double jdk = row.getOrDefault("jdk", Double.NaN);
+            double weft = median(row.get("weft"));
+            double jdk = median(row.get("jdk"));
             System.out.printf("%-30s %10.1f %10.1f %7.2fx%n", name, weft, jdk, jdk / weft);
         });
     }
 
-    private static void put(Map<String, Map<String, Double>> rows, String name, String scheduler, Result<?> result) {
+    private static double median(List<Double> values) {
+        return values == null ? Double.NaN : values.stream().sorted().toList().get(values.size() / 2);
+    }
+
+    private static void put(Map<String, Map<String, List<Double>>> rows, String name, String scheduler, Result<?> result) {
         double median = result.getStatistics().getPercentile(50);
-        rows.computeIfAbsent(name, absent -> new LinkedHashMap<>()).put(scheduler, median);
+        rows.computeIfAbsent(name, absent -> new LinkedHashMap<>())
+                .computeIfAbsent(scheduler, absent -> new ArrayList<>())
+                .add(median);
     }
 }

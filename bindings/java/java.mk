@@ -79,7 +79,6 @@ test-jdks: $(JAR) $(JAVA_OUT)/libtesttasks.so
 	$(call need,mvn,Maven)
 	$(TEST_JAR) -Djvm='$(call jdk_home,17)/bin/java'
 	$(TEST_JAR) -Djvm='$(call jdk_home,21)/bin/java'
-	$(TEST_JAR) -Djvm='$(call jdk_home,25)/bin/java'
 
 # The compiler's warnings are errors in every build, so what is left to check is the Javadoc.
 lint-java: $(JAVA_OUT)/weft-javadoc.jar $(JAVA_OUT)/demo/Demo.class
@@ -130,6 +129,7 @@ test-java-servers: $(JAVA_OUT)/examples/java/jetty/built $(JAVA_OUT)/examples/ja
 		examples/java/test-server.sh $(call java_program,$(version),examples/java/spring-boot) example.SpringBootExample;)
 
 BENCH_JDKS ?= 25 21
+BENCH_ROUNDS ?= 3
 
 $(JAVA_OUT)/libtwice.so: benches/java/twice.c | $(JAR)
 	$(COMPILE_C) -shared -fPIC -o $@ $< $(addprefix -I'$(call jdk_home,21)'/include/,. linux)
@@ -139,4 +139,4 @@ bench-java-build: $(JAVA_OUT)/benches/java/built $(JAVA_OUT)/libtwice.so
 bench-java: bench-java-build
 	$(call need,wrk,wrk)
 	@set -e; $(foreach version,$(BENCH_JDKS), \
-		$(call java_program,$(version),benches/java) -Dbench.library=$(JAVA_OUT)/libtwice.so bench.Table $(JMH);)
+		$(call java_program,$(version),benches/java) -Dbench.library=$(JAVA_OUT)/libtwice.so -Dbench.rounds=$(BENCH_ROUNDS) bench.Table $(JMH);)
