@@ -7,6 +7,8 @@ WINDOWS_CC := x86_64-w64-mingw32-gcc
 WINDOWS_LIB := $(TARGET_DIR)/$(WINDOWS)/release/weft.dll
 WINDOWS_OUT := $(TARGET_DIR)/$(WINDOWS)/tests
 WINE ?= /usr/lib/wine/wine64
+# Debian's Wine has no preloader. A heap at a random address can then cover a page that Windows fixes, and the process ends unheard.
+RUN_WINE = setarch -R $(WINE)
 WINESERVER ?= /usr/lib/wine/wineserver64
 
 # tests/windows has the first. The other files in tests/c rest on fork, /proc or the limits of a Linux process, or
@@ -43,11 +45,11 @@ test-windows: $(WINDOWS_LIB)
 	$(if $(WINDOWS_CHOSEN),,$(error no test is named $(ONLY)))
 	@mkdir -p target/wine
 	@export $(IN_WINE); $(WINESERVER) -p; trap '$(WINESERVER) -k' EXIT; \
-		$(WINE) wineboot > target/wine/boot.log 2>&1; \
+		$(RUN_WINE) wineboot > target/wine/boot.log 2>&1; \
 		$(MAKE) -k -j2 -O -o $(WINDOWS_LIB) -o $(HEADER) $(addprefix wine-,$(WINDOWS_CHOSEN))
 
 wine-%: $(WINDOWS_OUT)/%.exe $(WINDOWS_OUT)/bcryptprimitives.dll
-	@TEST_CARRIERS=$${TEST_CARRIERS-2} $(WINE) $< $(CASE)
+	@TEST_CARRIERS=$${TEST_CARRIERS-2} $(RUN_WINE) $< $(CASE)
 
 .PRECIOUS: $(WINDOWS_OUT)/%.exe $(WINDOWS_OUT)/%.o
 

@@ -181,7 +181,9 @@ class ProcessTest {
         assertPrints("accepted", run("socketsOutliveAPinnedJdkScheduler", "-Djdk.virtualThreadScheduler.parallelism=1"));
     }
 
+    /** Without virtual threads the last carrier is never pinned. */
     @Test
+    @EnabledForJreRange(min = JRE.JAVA_21)
     void pinnedSocketWaitsEndWhenNoSpareIsLeft() throws Exception {
         assertPrints("received", run("pinnedSocketWaitsEndWithoutACarrier"));
     }
