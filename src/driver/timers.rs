@@ -126,12 +126,13 @@ impl Wheel {
             self.tick = self.start_of(slot);
             let mut timers = self.vacate(slot);
             while let Some(thread) = timers.pop_front() {
+                if let Some(next) = timers.front() {
+                    cpu::prefetch(std::ptr::from_ref(next) as usize);
+                    cpu::prefetch(std::ptr::from_ref(&next.timer) as usize);
+                }
                 if thread.timer.tick.get() > self.tick {
                     self.place(thread);
                 } else {
-                    if let Some(next) = timers.front() {
-                        cpu::prefetch(std::ptr::from_ref(next) as usize);
-                    }
                     thread.timer.slot.set(None);
                     fire(thread);
                 }

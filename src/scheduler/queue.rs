@@ -70,11 +70,14 @@ impl Ready {
 
     #[inline]
     fn prefetch(&self) {
-        let Some(first) = self.line.front() else { return };
-        let frames = first.stack_pointer();
-        (0..3).for_each(|line| cpu::prefetch(frames + 64 * line));
-        if let Some(second) = self.line.after(first) {
-            (0..2).for_each(|line| cpu::prefetch(std::ptr::from_ref(second) as usize + 64 * line));
+        // Each step uses what the last call has fetched: a block leads to its stack, and to the next block.
+        let after = |thread: &'static Thread| self.line.after(thread);
+        let Some(second) = self.line.front().and_then(after) else { return };
+        // The frames of a switch and of a wait, up to the return into the program.
+        let frames = second.stack_pointer();
+        (0..6).for_each(|line| cpu::prefetch(frames + 64 * line));
+        if let Some(third) = after(second) {
+            (0..3).for_each(|line| cpu::prefetch(std::ptr::from_ref(third) as usize + 64 * line));
         }
     }
 }
