@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: run.sh SECONDS PATH COMMAND...
-# Loads a server with wrk in nine rounds, on loopback. Fails if it holds more in the last three than in the middle three.
+# Loads a server with wrk in nine rounds, on loopback. Fails if it holds more after the last three than after the middle three.
 set -euo pipefail
 
 seconds=$1 path=$2 log=$(mktemp)
@@ -27,7 +27,8 @@ for round in {0..8}; do
     report=$(wrk -t1 -c100 -d"$(((seconds + 8) / 9))s" --timeout 30s -H "Connection: $connection" "http://$address$path")
     [[ $report =~ ([1-9][0-9]*)\ requests\ in && ! $report == *errors* && ! $report == *Non-2xx* ]] || fail "$report"
     line="round $round: ${BASH_REMATCH[1]} requests"
-    sleep 1
+    # A spare stays for 10 idle seconds, so only what outlasts that is held.
+    sleep 12
     declare -A held=(
         [KiB]=$(awk '$1 == "VmRSS:" { print $2 }' "/proc/$pid/status")
         [descriptors]=$(find "/proc/$pid/fd" -mindepth 1 | wc -l)
