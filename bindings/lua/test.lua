@@ -111,9 +111,10 @@ function cases.an_error_comes_back_with_a_traceback()
 end
 
 function cases.runaway_recursion_is_an_error_and_no_crash()
-  local function in_lua() return 1 + in_lua() end
+  -- Wide frames fill the stack sooner. Lua walks all frames many times over, which for half a million can take a minute.
+  local function in_lua(...) return 1 + in_lua(...) end
   local function in_c() return (("x"):gsub(".", in_c)) end
-  holds(select(2, weft.spawn(in_lua):join()), "stack overflow")
+  holds(select(2, weft.spawn(in_lua, table.unpack({}, 1, 100)):join()), "stack overflow")
   holds(select(2, weft.spawn(in_c):join()), "stack overflow")
 end
 
