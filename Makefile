@@ -78,7 +78,8 @@ demo:
 
 # With a target named, the flag stays off the build scripts, which are then shared with other builds.
 WITH_LOOM = RUSTFLAGS="--cfg loom" cargo
-LOOM_OPTIONS = --release --target-dir $(TARGET_DIR) --target $(shell rustc --print host-tuple) \
+CHECK_OPTIONS = --release --target-dir $(TARGET_DIR) --target $(shell rustc --print host-tuple)
+LOOM_OPTIONS = $(CHECK_OPTIONS) --config 'profile.release.lto="off"' \
 	--config 'profile.release.package."*".opt-level=0' \
 	$(foreach crate,loom generator,--config profile.release.package.$(crate).opt-level=3)
 
@@ -94,8 +95,7 @@ lint-rust:
 	$(call need,cargo-fmt,rustfmt (rustup component add rustfmt))
 	$(call need,cargo-clippy,clippy (rustup component add clippy))
 	cargo fmt --all --check
-	cargo clippy --release --target-dir $(TARGET_DIR) --target $(shell rustc --print host-tuple) \
-		--workspace --all-targets -- -D warnings
+	cargo clippy $(CHECK_OPTIONS) --workspace --all-targets -- -D warnings
 	$(WITH_LOOM) clippy --all-targets $(LOOM_OPTIONS) -- -D warnings
 
 lint-format:

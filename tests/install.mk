@@ -1,8 +1,8 @@
 # make test-install  each way of getting weft, from outside the checkout
 # make test-abi      the library against tests/abi/baseline.txt
 # make abi-baseline  records the present ABI there, for a release
-.PHONY: test-install test-package test-abi abi-baseline lint-install
-EXTRA_TEST_TARGETS += test-abi test-install test-package
+.PHONY: test-install lint-package test-abi abi-baseline lint-install
+EXTRA_TEST_TARGETS += test-abi test-install
 LINT_TARGETS += lint-install
 
 export CLANG
@@ -14,8 +14,13 @@ test-install: all
 	$(call need,pkg-config,pkg-config)
 	@tests/install/run.sh
 
-test-package:
-	cargo package --quiet --locked --allow-dirty --target-dir target
+# Cargo's own check of a package would compile every dependency again.
+lint: lint-package
+lint-package:
+	cargo package --quiet --locked --allow-dirty --no-verify --target-dir $(TARGET_DIR)
+	@set -e; copy=$$(mktemp -d); trap 'rm -rf "$$copy"' EXIT; \
+		tar -xmf $(TARGET_DIR)/package/weft-$$(packaging/version.sh).crate -C "$$copy" --strip-components 1; \
+		cargo check --quiet $(CHECK_OPTIONS) --manifest-path "$$copy/Cargo.toml"
 
 test-abi: $(ABI_FILES)
 	$(call need,$(CLANG),clang-22)

@@ -34,7 +34,7 @@ $(WINDOWS_LIB): FORCE
 	$(call need,$(WINDOWS_CC),gcc-mingw-w64-x86-64-win32)
 	@cargo build --release --target-dir $(TARGET_DIR) --target $(WINDOWS)
 
-lint-ports: $(HEADER)
+lint-ports:
 	$(call need,$(WINDOWS_CC),gcc-mingw-w64-x86-64-win32)
 	$(WINDOWS_CC) -x c -std=c99 -pedantic $(WARNINGS) -fsyntax-only $(HEADER)
 	cargo clippy --release --target-dir $(TARGET_DIR) $(addprefix --target ,$(PORTS)) -- -D warnings

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Takes weft in each way that docs/install.md offers, as a user would, in a folder outside the checkout.
 #
-# weft is compiled once, from the clone that FetchContent makes, and the other ways reuse that. The crates that it
-# depends on are copied from the checkout's build.
+# weft is compiled once, without optimization, from the clone that FetchContent makes, and the other ways reuse that.
+# The crates that it depends on are copied from the checkout's build.
 set -euo pipefail
 checkout=$PWD
 version=$(packaging/version.sh)
@@ -76,7 +76,8 @@ publish() {
     git -C origin add .
     git -C origin -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm test
     cp -R "$checkout/tests/install" user
-    mkdir -p cargo/release
+    mkdir -p .cargo cargo/release
+    printf '[profile.release.package.%s]\nopt-level = 0\n' weft weft-hooks >.cargo/config.toml
     tar -c -C "$checkout/target/release" --format posix --exclude 'weft*' --exclude 'libweft*' build |
         tar -x -C cargo/release
 }
