@@ -1,8 +1,7 @@
 //! Waiting until a descriptor may be ready.
 
-use super::{Caller, Limit};
+use super::{Caller, Limit, block_in};
 use crate::driver::{Poller, Visit};
-use crate::scheduler;
 use crate::sys::Result;
 use crate::sys::clock::{self, NEVER};
 use crate::sys::poll::Probe;
@@ -64,7 +63,7 @@ impl Caller {
                 thread.signal.wait(NEVER);
             }
         };
-        scheduler::block_until(self.carrier, limit.deadline, block);
+        block_in(thread, self.carrier, limit.deadline, block);
         visits.iter().for_each(|visit| visit.source.withdraw(thread));
         thread.outcome()
     }

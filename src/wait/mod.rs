@@ -220,7 +220,12 @@ fn yield_otherwise(thread: &'static Thread, carrier: Option<&'static Carrier>) -
 
 #[inline(never)]
 fn block(thread: &Thread, carrier: Option<&Carrier>, deadline: i64) {
-    scheduler::block_until(carrier, deadline, |deadline| await_signal(thread, deadline));
+    block_in(thread, carrier, deadline, |deadline| await_signal(thread, deadline));
+}
+
+/// Has `wait` block the OS thread until `thread`'s wait has ended.
+fn block_in(thread: &Thread, carrier: Option<&Carrier>, deadline: i64, wait: impl FnOnce(i64)) {
+    scheduler::block_until(carrier, deadline, wait);
     // A thread that parks does this when it arrives on a carrier.
     sanitizer::acquire(thread);
 }

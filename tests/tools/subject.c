@@ -91,6 +91,23 @@ static void *read_after_a_message(void *socket) {
     return increment(&total);
 }
 
+static void *send_to_a_waiter(void *letter) {
+    while (weft_chan_send(chan, letter, 0) == -ETIMEDOUT) OK(weft_sleep(MS));
+    return NULL;
+}
+
+/* The sender copies the item into the waiter's memory. */
+static void select_beside(weft_socket silent) {
+    char letter[64] = "";
+    OK(weft_chan_new(&chan, sizeof letter, 0));
+    weft_thread sender = start(send_to_a_waiter, (char[sizeof letter]){"hello"}, NULL);
+    weft_case cases[] = {{.kind = WEFT_CASE_RECV, .chan = chan, .item = letter},
+                         {.kind = WEFT_CASE_READABLE, .handle = silent}};
+    CHECK(weft_select(cases, 2, WEFT_FOREVER) == 0 && letter[0] == 'h');
+    join(sender);
+    weft_chan_free(chan);
+}
+
 static void *share(void *capacity) {
     int cells[16] = {0}, *message;
     weft_thread threads[16];
@@ -121,6 +138,7 @@ static void *share(void *capacity) {
     total = 0;
     CHECK(weft_socket_write(pair[1], "", 1, WEFT_FOREVER) == 1);
     join(listener);
+    select_beside(pair[0]);
     for (int i = 0; i < 3; i++) OK(weft_blocking(increment, &total, NULL));
     CHECK(total == 4);
 
