@@ -3,7 +3,7 @@
 use super::pool;
 use super::stack::{SizeClass, Stack};
 use crate::base::try_array;
-use crate::sys::Result;
+use crate::sys::{Result, sanitizer};
 use std::cell::Cell;
 
 const MOST_STACKS: usize = 64;
@@ -107,7 +107,7 @@ impl Shelf {
         let mut taken = [None; MOST_STACKS / 2];
         let taken = &mut taken[..held.min(self.batch)];
         pool::redeem(class, taken);
-        self.stacks.iter().zip(&*taken).for_each(|(place, &stack)| place.set(stack));
+        sanitizer::unseen(|| self.stacks.iter().zip(&*taken).for_each(|(place, &stack)| place.set(stack)));
         self.reservations.set(held - taken.len());
         self.len.set(taken.len());
     }

@@ -76,11 +76,14 @@ impl Scheduler {
         if index < self.width() {
             return;
         }
+        sanitizer::release(&self.crew);
         let mut handles = self.crew.handles.lock();
         // If its own handle is gone, `stop` has it.
-        let earlier = handles[index].take().and_then(|own| handles[self.carrier_limit()].replace(own));
-        drop(handles);
+        let own = handles[index].take().and_then(os_thread::keep_for_later);
+        let earlier = own.and_then(|own| handles[self.carrier_limit()].replace(own));
+        // The lock keeps `stop` from returning, even if no handle is left.
         self.roster.release_seat(index);
+        drop(handles);
         earlier.into_iter().for_each(JoinHandle::join);
     }
 
@@ -107,6 +110,7 @@ impl Scheduler {
             .chain([self.carrier_limit()])
             .filter_map(take_handle)
             .for_each(JoinHandle::join);
+        sanitizer::acquire(&self.crew);
         // A hosted carrier has no OS thread to do this as it ends.
         if self.host.is_some() {
             self.carriers().for_each(Carrier::flush_caches);

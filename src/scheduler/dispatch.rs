@@ -3,7 +3,7 @@
 use super::{Carrier, Place, wake};
 use crate::context::{self, Context, Stack};
 use crate::sys::atomic::{Relaxed, bump};
-use crate::sys::stack;
+use crate::sys::{sanitizer, stack};
 use crate::thread::{self, Ending, Thread, flag};
 use std::ptr;
 
@@ -35,7 +35,12 @@ impl Carrier {
     /// Unmounts the running thread until somebody wakes it. Returns the carrier that it then runs on.
     #[inline(always)]
     pub fn suspend(&'static self, thread: &'static Thread) -> &'static Self {
-        self.switch(thread, self.pick())
+        let next = self.pick();
+        if ptr::eq(thread, next) {
+            // It has been woken already, and makes no arrival.
+            sanitizer::acquire(thread);
+        }
+        self.switch(thread, next)
     }
 
     /// Puts the running thread behind all that are ready here. Returns the carrier that it then runs on.

@@ -35,7 +35,12 @@ pub(super) struct Host {
     habit: Arc<AtomicUsize>,
 }
 
-thread_local!(static HABITS: RefCell<Vec<Arc<AtomicUsize>>> = const { RefCell::new(Vec::new()) });
+/// Lends the habits of the calling OS thread, unless it is ending.
+fn with_habits<R>(f: impl FnOnce(&mut Vec<Arc<AtomicUsize>>) -> R) -> Option<R> {
+    thread_local!(static HABITS: RefCell<Vec<Arc<AtomicUsize>>> = const { RefCell::new(Vec::new()) });
+    // The first use allocates for the destructor, perhaps on a virtual thread, and the carrier frees that.
+    sanitizer::unseen(|| HABITS.try_with(|habits| f(&mut habits.borrow_mut())).ok())
+}
 
 impl Drop for Host {
     fn drop(&mut self) {
@@ -49,7 +54,7 @@ impl Drop for Host {
 pub fn is_only_host_of(thread: &Thread) -> bool {
     let scheduler = thread.scheduler.load(Relaxed) as usize;
     let is_it = |habit: &Arc<AtomicUsize>| scheduler != 0 && habit.load(Relaxed) == scheduler;
-    HABITS.try_with(|habits| habits.borrow().iter().any(is_it)).unwrap_or(false)
+    with_habits(|habits| habits.iter().any(is_it)) == Some(true)
 }
 
 /// Whether a thread that waits, once woken, goes on only when a host runs it.
@@ -159,8 +164,7 @@ impl Seat {
         let is_only = is_first && Carrier::current().is_none();
         let habit = &self.host.habit;
         habit.store(if is_only { ptr::from_ref(self.carrier.scheduler) as usize } else { 0 }, Relaxed);
-        let _ = HABITS.try_with(|habits| {
-            let mut habits = habits.borrow_mut();
+        with_habits(|habits| {
             habits.retain(|habit| habit.load(Relaxed) != 0);
             habits.extend(is_only.then(|| habit.clone()));
         });

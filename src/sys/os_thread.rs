@@ -28,6 +28,11 @@ pub fn start(name: String, main: impl FnOnce() + Send + 'static) -> Result<JoinH
     unsafe { spawn(name, main) }
 }
 
+/// For a handle that may never be joined. ThreadSanitizer would report that as a leak, so there it is detached.
+pub fn keep_for_later(handle: JoinHandle) -> Option<JoinHandle> {
+    (!sanitizer::finds_races()).then_some(handle)
+}
+
 /// Runs one of weft's own chores on a new OS thread, and waits for it.
 pub fn run<T: Send>(name: String, work: impl FnOnce() -> T + Send) -> Result<T> {
     let mut result = None;

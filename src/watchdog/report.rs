@@ -61,8 +61,9 @@ pub(super) fn post(trace: Trace, notice: Notice) {
     }
     if !desk.is_manned {
         // If the OS has no thread to give, the next notice asks again.
-        desk.reporter = os_thread::start("weft-reporter".into(), || sanitizer::unseen(serve)).ok();
-        desk.is_manned = desk.reporter.is_some();
+        let reporter = os_thread::start("weft-reporter".into(), || sanitizer::unseen(serve)).ok();
+        desk.is_manned = reporter.is_some();
+        desk.reporter = reporter.and_then(os_thread::keep_for_later);
     }
 }
 
@@ -71,8 +72,6 @@ extern "C" fn finish() {
     if HAS_PRINTED.load(Relaxed) {
         flush();
     }
-    // ThreadSanitizer objects to an OS thread that was neither joined nor detached.
-    DESK.lock().reporter = None;
 }
 
 /// Waits until all notices have been dealt with, and the reporter has ended.
