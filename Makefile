@@ -79,7 +79,7 @@ demo:
 # With a target named, the flag stays off the build scripts, which are then shared with other builds.
 WITH_LOOM = RUSTFLAGS="--cfg loom" cargo
 CHECK_OPTIONS = --release --target-dir $(TARGET_DIR) --target $(shell rustc --print host-tuple)
-LOOM_OPTIONS = $(CHECK_OPTIONS) --config profile.release.lto=false \
+LOOM_OPTIONS = $(CHECK_OPTIONS) \
 	--config 'profile.release.package."*".opt-level=0' \
 	$(foreach crate,loom generator,--config profile.release.package.$(crate).opt-level=3)
 
