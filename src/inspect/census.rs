@@ -28,6 +28,10 @@ pub fn dismiss(scheduler: &Scheduler) {
     SCHEDULERS.lock().retain(|&other| !std::ptr::eq(other, scheduler));
 }
 
+pub fn for_each_scheduler(f: impl Fn(&Scheduler)) {
+    SCHEDULERS.lock().iter().copied().for_each(f);
+}
+
 /// Whether a carrier on that OS thread is still at that count. Its runtime may have been freed.
 pub fn has_not_switched(os_thread: OsThread, switches: u64) -> bool {
     let schedulers = SCHEDULERS.lock();

@@ -9,7 +9,7 @@ mod roots;
 mod text;
 pub mod trace;
 
-pub use census::{dismiss, enrol, has_not_switched};
+pub use census::{dismiss, enrol, for_each_scheduler, has_not_switched};
 pub use describe::{Label, Name, describe, with_name};
 pub use dump::{Format, aside, dump, dump_on_signal};
 pub use frames::{Frames, Symbols};

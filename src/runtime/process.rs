@@ -2,7 +2,7 @@
 
 use super::{Config, Runtime};
 use crate::base::{Alone, ForkHandler, Generation, Global, Lasting};
-use crate::sys::{Result, barrier, tls};
+use crate::sys::{Result, barrier, os_thread, process::at_exit, sanitizer, tls};
 use crate::wait::Caller;
 use crate::{context, inspect, scheduler, thread, watchdog};
 use std::ptr;
@@ -46,6 +46,17 @@ pub(super) fn prepare() {
     if !HOST_HANDLES_FAULTS.load(Relaxed) {
         inspect::report_overflows();
     }
+    static IS_REGISTERED: AtomicBool = AtomicBool::new(false);
+    if sanitizer::finds_races() && !IS_REGISTERED.swap(true, Relaxed) {
+        at_exit(detach_what_ends);
+    }
+}
+
+/// ThreadSanitizer objects to an OS thread that has ended, and was neither joined nor detached.
+extern "C" fn detach_what_ends() {
+    os_thread::stop_keeping_handles();
+    inspect::for_each_scheduler(scheduler::Scheduler::detach_retired_spare);
+    watchdog::detach_reporter();
 }
 
 unsafe extern "C" fn start_over() {

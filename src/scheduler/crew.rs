@@ -76,7 +76,6 @@ impl Scheduler {
         if index < self.width() {
             return;
         }
-        sanitizer::release(&self.crew);
         let mut handles = self.crew.handles.lock();
         // If its own handle is gone, `stop` has it.
         let own = handles[index].take().and_then(os_thread::keep_for_later);
@@ -85,6 +84,10 @@ impl Scheduler {
         self.roster.release_seat(index);
         drop(handles);
         earlier.into_iter().for_each(JoinHandle::join);
+    }
+
+    pub fn detach_retired_spare(&self) {
+        self.crew.handles.lock()[self.carrier_limit()] = None;
     }
 
     /// The carrier counts as awake, and has no OS thread yet.
@@ -110,7 +113,6 @@ impl Scheduler {
             .chain([self.carrier_limit()])
             .filter_map(take_handle)
             .for_each(JoinHandle::join);
-        sanitizer::acquire(&self.crew);
         // A hosted carrier has no OS thread to do this as it ends.
         if self.host.is_some() {
             self.carriers().for_each(Carrier::flush_caches);

@@ -26,8 +26,8 @@ pub use parallel::parallel_for;
 
 use crate::base::{BiasedLock, Generation, List};
 use crate::scheduler::Scheduler;
-use crate::sys::Errno;
-use crate::sys::atomic::{AtomicBool, AtomicPtr, Relaxed};
+use crate::sys::atomic::{Acquire, AtomicBool, AtomicPtr, Relaxed};
+use crate::sys::{Errno, sanitizer};
 use crate::thread::{Binding, Extras, Handle, Thread, Ties};
 use std::{cell::Cell, ffi::c_int};
 
@@ -169,7 +169,8 @@ impl Scope {
     /// Whether its children have been cancelled.
     #[inline]
     pub fn is_stopped(&self) -> bool {
-        self.is_stopped.load(Relaxed)
+        // Acquire: pairs with the store in `Sweep::stop`.
+        self.is_stopped.load(Acquire).then(|| sanitizer::acquire(&self.is_stopped)).is_some()
     }
 }
 

@@ -8,9 +8,9 @@
 
 use super::{Scope, State};
 use crate::scheduler::{self, Carrier, Place};
-use crate::sys::{Errno, atomic::spin_for};
+use crate::sys::{Errno, atomic::spin_for, sanitizer};
 use crate::thread::{self, Batch, Handle};
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Release, SeqCst};
 use std::{ffi::c_int, iter};
 
 /// What is left to do once the locks are released.
@@ -29,10 +29,12 @@ impl Sweep {
             return;
         }
         state.stopped = Some(reason);
-        scope.is_stopped.store(true, Relaxed);
+        sanitizer::release(&scope.is_stopped);
+        scope.is_stopped.store(true, Release);
         for ties in state.children.iter() {
             let child = ties.thread.get().expect("a child has a thread");
             let handle = child.handle();
+            sanitizer::release(child);
             // A child is listed an instant before its handle becomes valid.
             if spin_for(|| child.transition_to_cancelled(handle).ok()) {
                 self.claimed.push(child);

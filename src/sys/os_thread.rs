@@ -5,7 +5,7 @@ pub use super::os::os_thread::{AtExit, SignalMask, block_signals, keep_to, own_n
 pub use super::os::spawn::JoinHandle;
 use super::os::spawn::spawn;
 use super::{Errno, Result, sanitizer};
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::Relaxed};
 
 #[cfg(windows)]
 pub use super::os::os_thread::Local;
@@ -28,9 +28,15 @@ pub fn start(name: String, main: impl FnOnce() + Send + 'static) -> Result<JoinH
     unsafe { spawn(name, main) }
 }
 
-/// For a handle that may never be joined. ThreadSanitizer would report that as a leak, so there it is detached.
+static KEEPS_HANDLES: AtomicBool = AtomicBool::new(true);
+
+/// For a handle that may never be joined. It is detached instead after [`stop_keeping_handles`].
 pub fn keep_for_later(handle: JoinHandle) -> Option<JoinHandle> {
-    (!sanitizer::finds_races()).then_some(handle)
+    KEEPS_HANDLES.load(Relaxed).then_some(handle)
+}
+
+pub fn stop_keeping_handles() {
+    KEEPS_HANDLES.store(false, Relaxed);
 }
 
 /// Runs one of weft's own chores on a new OS thread, and waits for it.

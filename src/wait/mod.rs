@@ -153,6 +153,7 @@ impl Caller {
     pub fn park(&mut self, limit: Limit) -> Outcome {
         let thread = self.thread;
         if limit.cancellable && thread.is_cancelled() && thread.claim(Outcome::CANCELLED) {
+            sanitizer::acquire(thread);
             return Outcome::CANCELLED;
         }
         match self.mounted_on() {

@@ -14,7 +14,7 @@ mod watch;
 pub use host::{excuse_host_pauses, identify_jobs_with, relieve_with};
 pub use listeners::{Event, subscribe, unsubscribe};
 pub use pin::Pin;
-pub use report::{Trace, summary};
+pub use report::{Trace, detach_reporter, summary};
 pub use sites::Site;
 pub use watch::Kind;
 

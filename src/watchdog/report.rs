@@ -74,6 +74,10 @@ extern "C" fn finish() {
     }
 }
 
+pub fn detach_reporter() {
+    DESK.lock().reporter = None;
+}
+
 /// Waits until all notices have been dealt with, and the reporter has ended.
 pub(super) fn flush() {
     let deadline = clock::now() + PATIENCE;

@@ -75,6 +75,11 @@ static void *read_after_cancel(void *cell) {
     return ++*(int *)cell, NULL;
 }
 
+static int read_after_a_sleep(void *cell) {
+    CHECK(weft_sleep(WEFT_FOREVER) == -ECANCELED);
+    return ++*(int *)cell, 0;
+}
+
 static void *pin(void *arg) {
     usleep(60000);
     OK(weft_pin_enter());
@@ -131,6 +136,13 @@ static void *share(void *capacity) {
     OK(weft_scope_join(scope, NULL, WEFT_FOREVER));
     for (int i = 0; i < 16; i++) CHECK(cells[i] == 3);
     OK(weft_scope_close(scope));
+
+    OK(weft_scope_open(&scope, NULL));
+    OK(weft_scope_fork(scope, read_after_a_sleep, cells));
+    cells[0] = 0;
+    OK(weft_scope_cancel(scope));
+    weft_scope_close(scope);
+    CHECK(cells[0] == 1);
 
     weft_socket pair[2];
     OK(weft_socket_pair(pair));
