@@ -101,6 +101,7 @@ TEST(a_busy_carrier_is_reported_and_gets_no_endless_spares) {
 }
 
 TEST(threads_that_yield_or_park_are_not_pins) {
+    CHECK_OK(setenv("WEFT_TRACE_PINNED", "full", 1));
     weft_thread threads[16];
     for (int i = 0; i < COUNT_OF(threads); i++)
         threads[i] = spawn(i % 2 ? yield_until_cancelled : wait_for_cancel, NULL);
