@@ -36,6 +36,13 @@ static void *compute_until_stopped(void *arg) {
     return arg;
 }
 
+static void check_for_no_pin(void) {
+    if (stats_of(NULL).pins == 0) return;
+    char *summary;
+    CHECK_OK(weft_pin_summary(&summary, WEFT_FORMAT_TEXT));
+    FAIL("a pin was counted:\n%s", summary);
+}
+
 TEST_ON(others_go_on_while_every_carrier_is_blocked, CARRIERS_ALL | KERNEL_NEW | KERNEL_NO_MEMBARRIER) {
     capture_stderr();
     weft_thread blockers[8];
@@ -101,13 +108,12 @@ TEST(a_busy_carrier_is_reported_and_gets_no_endless_spares) {
 }
 
 TEST(threads_that_yield_or_park_are_not_pins) {
-    CHECK_OK(setenv("WEFT_TRACE_PINNED", "full", 1));
     weft_thread threads[16];
     for (int i = 0; i < COUNT_OF(threads); i++)
         threads[i] = spawn(i % 2 ? yield_until_cancelled : wait_for_cancel, NULL);
     os_sleep(200 * MS);
     for (int i = 0; i < COUNT_OF(threads); i++) cancel_and_join(threads[i]);
-    CHECK_EQ(stats_of(NULL).pins, 0);
+    check_for_no_pin();
     CHECK_EQ(stats_of(NULL).spares, 0);
 }
 
@@ -115,7 +121,7 @@ TEST_ON(a_thread_that_yields_alone_is_not_a_pin, CARRIERS_1) {
     weft_thread thread = spawn(yield_until_cancelled, NULL);
     os_sleep(200 * MS);
     cancel_and_join(thread);
-    CHECK_EQ(stats_of(NULL).pins, 0);
+    check_for_no_pin();
 }
 
 TEST(each_blocked_thread_has_its_own_carrier_index) {
