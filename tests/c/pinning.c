@@ -36,13 +36,6 @@ static void *compute_until_stopped(void *arg) {
     return arg;
 }
 
-static void check_for_no_pin(void) {
-    if (stats_of(NULL).pins == 0) return;
-    char *summary;
-    CHECK_OK(weft_pin_summary(&summary, WEFT_FORMAT_TEXT));
-    FAIL("a pin was counted:\n%s", summary);
-}
-
 TEST_ON(others_go_on_while_every_carrier_is_blocked, CARRIERS_ALL | KERNEL_NEW | KERNEL_NO_MEMBARRIER) {
     capture_stderr();
     weft_thread blockers[8];
@@ -107,22 +100,28 @@ TEST(a_busy_carrier_is_reported_and_gets_no_endless_spares) {
     for (int i = 0; i < COUNT_OF(threads); i++) join(threads[i]);
 }
 
-TEST(threads_that_yield_or_park_are_not_pins) {
-    weft_thread threads[16];
-    for (int i = 0; i < COUNT_OF(threads); i++)
-        threads[i] = spawn(i % 2 ? yield_until_cancelled : wait_for_cancel, NULL);
+static void yield_and_park(int count) {
+    weft_thread threads[count];
+    for (int i = 0; i < count; i++) threads[i] = spawn(i % 2 ? wait_for_cancel : yield_until_cancelled, NULL);
     os_sleep(200 * MS);
-    for (int i = 0; i < COUNT_OF(threads); i++) cancel_and_join(threads[i]);
-    check_for_no_pin();
-    CHECK_EQ(stats_of(NULL).spares, 0);
+    for (int i = 0; i < count; i++) cancel_and_join(threads[i]);
 }
 
-TEST_ON(a_thread_that_yields_alone_is_not_a_pin, CARRIERS_1) {
-    weft_thread thread = spawn(yield_until_cancelled, NULL);
-    os_sleep(200 * MS);
-    cancel_and_join(thread);
-    check_for_no_pin();
+/* A first run can truly block a carrier: in a page fault, or on an emulator's lock while it translates. */
+static void check_that_a_second_run_pins_nothing(int count) {
+    yield_and_park(count);
+    weft_stats before = stats_of(NULL);
+    yield_and_park(count);
+    char *summary;
+    CHECK_OK(weft_pin_summary(&summary, WEFT_FORMAT_TEXT));
+    if (stats_of(NULL).pins != before.pins) FAIL("a pin was counted:\n%s", summary);
+    weft_text_free(summary);
+    CHECK_EQ(stats_of(NULL).spares, before.spares);
 }
+
+TEST(threads_that_yield_or_park_are_not_pins) { check_that_a_second_run_pins_nothing(16); }
+
+TEST_ON(a_thread_that_yields_alone_is_not_a_pin, CARRIERS_1) { check_that_a_second_run_pins_nothing(1); }
 
 TEST(each_blocked_thread_has_its_own_carrier_index) {
     weft_thread blockers[12];
