@@ -194,6 +194,16 @@ static void cycle_runtimes(int count) {
     AWAIT(os_thread_count() == 1);
 }
 
+/* glibc counts the free blocks in an OS thread's cache as used. A full cache always holds the same. */
+static int64_t heap_bytes_with_a_full_cache(void) {
+    for (size_t size = 24; size <= 1032; size += 16) {
+        void *volatile blocks[64];
+        for (int i = 0; i < COUNT_OF(blocks); i++) blocks[i] = malloc(size);
+        for (int i = 0; i < COUNT_OF(blocks); i++) free(blocks[i]);
+    }
+    return heap_bytes();
+}
+
 TEST_ON(a_thousand_runtimes_leave_nothing, CARRIERS_ALL) {
     int descriptors = descriptor_count();
 #ifdef M_ARENA_MAX
@@ -201,10 +211,10 @@ TEST_ON(a_thousand_runtimes_leave_nothing, CARRIERS_ALL) {
     CHECK(mallopt(M_ARENA_MAX, 1));
 #endif
     cycle_runtimes(50);
-    int64_t resident = resident_bytes(), heap = heap_bytes(), mappings = mapping_count();
+    int64_t heap = heap_bytes_with_a_full_cache(), resident = resident_bytes(), mappings = mapping_count();
     cycle_runtimes(1000);
     CHECK_EQ(descriptor_count(), descriptors);
-    CHECK_LT(heap_bytes() - heap, 16 * KIB);
+    CHECK_LT(heap_bytes_with_a_full_cache() - heap, 16 * KIB);
     CHECK_LT(resident_bytes() - resident, 2 * MIB);
     CHECK_LT(mapping_count() - mappings, 50);
 }
