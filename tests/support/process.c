@@ -4,7 +4,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <malloc.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,14 +58,23 @@ int mapping_count(void) {
     return count;
 }
 
+/* The watchdog opens a carrier's file under /proc for a moment. This waits that out, so a leak of one is a
+ * hang. */
 int descriptor_count(void) {
-    DIR *folder = opendir("/proc/self/fd");
-    CHECK(folder);
-    int count = 0;
-    for (struct dirent *entry; (entry = readdir(folder));)
-        count += entry->d_name[0] != '.' && atoi(entry->d_name) != dirfd(folder);
-    closedir(folder);
-    return count;
+    for (;; sched_yield()) {
+        DIR *folder = opendir("/proc/self/fd");
+        CHECK(folder);
+        int count = 0, passing = 0;
+        for (struct dirent *entry; (entry = readdir(folder));) {
+            if (entry->d_name[0] == '.' || atoi(entry->d_name) == dirfd(folder)) continue;
+            char target[64] = "";
+            bool is_gone = readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) < 0;
+            passing += is_gone || fnmatch("/proc/*/task/*", target, 0) == 0;
+            count++;
+        }
+        closedir(folder);
+        if (passing == 0) return count;
+    }
 }
 
 static int64_t read_clock(clockid_t clock) {
