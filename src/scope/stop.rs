@@ -34,7 +34,6 @@ impl Sweep {
         for ties in state.children.iter() {
             let child = ties.thread.get().expect("a child has a thread");
             let handle = child.handle();
-            sanitizer::release(child);
             // A child is listed an instant before its handle becomes valid.
             if spin_for(|| child.transition_to_cancelled(handle).ok()) {
                 self.claimed.push(child);

@@ -14,7 +14,7 @@
 
 use super::{FRESH, Outcome, Thread};
 use crate::sys::atomic::{AcqRel, Acquire, Relaxed, Release, SeqCst, spin_for, spin_until};
-use crate::sys::{Errno, Result};
+use crate::sys::{Errno, Result, sanitizer};
 use std::ptr;
 
 const LIVE: u64 = 1;
@@ -163,6 +163,7 @@ impl Thread {
 
     /// Returns true if that ended a wait, in which case the caller must wake the thread.
     pub fn transition_to_cancelled(&self, handle: Handle) -> Result<bool> {
+        sanitizer::release(self);
         self.update(handle, |life| Ok(life | CANCELLED))?;
         Ok(self.claim_for_cancel(handle))
     }

@@ -16,7 +16,6 @@ pub fn start(handle: Handle) -> Result {
 
 pub fn cancel(handle: Handle) -> Result {
     let thread = thread::find(handle)?;
-    sanitizer::release(thread);
     if thread.transition_to_cancelled(handle)? {
         scheduler::wake(Carrier::current(), thread, Place::Back);
     }
