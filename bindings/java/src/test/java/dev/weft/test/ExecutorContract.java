@@ -413,7 +413,12 @@ abstract class ExecutorContract {
         for (int pair = 0; pair < 4; pair++) {
             executor.submit(() -> {
                 for (int n = 1; n <= count; ) {
-                    n += queue.offer(n, 100L * (n % 500), NANOSECONDS) ? 1 : 0;
+                    if (queue.offer(n, 100L * (n % 500), NANOSECONDS)) {
+                        n++;
+                    } else {
+                        // A timeout near 0 never parks, and JDK 21 can leave a ready taker queued behind this loop.
+                        Thread.yield();
+                    }
                 }
                 return null;
             });
