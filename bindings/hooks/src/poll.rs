@@ -4,7 +4,7 @@ use crate::call::{Call, Switch};
 use crate::errno::{Result, check};
 use crate::operation::Operation;
 use crate::time::{self, Deadline, MICROSECOND, MILLISECOND, NEVER};
-use crate::weft::{Edge, READABLE, WRITABLE};
+use crate::weft::{Edge, READABLE, WRITABLE, weft_yield};
 use libc::{EAGAIN, EINTR, epoll_event, fd_set, nfds_t, pollfd, sigset_t, timespec, timeval};
 use std::ffi::c_int;
 use std::ptr::{null, null_mut};
@@ -115,9 +115,11 @@ fn repeat<I: Iterator<Item = (c_int, c_int)>>(
             call.wait(&[], left)?;
             continue;
         }
-        // The first attempt has shown that the kernel accepts the arguments, but came before any mark.
-        if let Some(edges) = &edges {
-            call.wait(edges, left)?;
+        match &edges {
+            Some(edges) => call.wait(edges, left)?,
+            // The first attempt has shown that the kernel accepts the arguments, but came before any mark. So a
+            // second is due, and after the other threads' turns it may well succeed.
+            None => weft_yield(),
         }
         let edges = edges.get_or_insert_default();
         edges.clear();
